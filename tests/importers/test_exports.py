@@ -83,6 +83,7 @@ def test_unusable_zips_are_refused(tmp_path):
     whole = zipped({"conversations.json": json.dumps(chatgpt())})
     assert "damaged zip" in refusal(tmp_path, whole[:-40])
     assert "damaged zip" in refusal(tmp_path, whole[:80] + bytes(20) + whole[100:])
+    assert "damaged zip" in refusal(tmp_path, whole[:80] + whole[100:])
     assert "no conversations.json" in refusal(tmp_path, zipped({"cat.png": ""}))
     assert "Save it as CSV" in refusal(tmp_path, zipped({"[Content_Types].xml": ""}))
     assert "expands to" in refusal(tmp_path, zipped({"conversations.json": " " * 33_000_000}))

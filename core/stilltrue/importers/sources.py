@@ -69,6 +69,8 @@ def _choose(archive: zipfile.ZipFile, path: Path) -> list[zipfile.ZipInfo]:
 
 def _check(members: list[zipfile.ZipInfo], path: Path) -> None:
     for member in members:
+        if member.header_offset < 0:
+            raise zipfile.BadZipFile("bytes are missing")
         if member.flag_bits & 1:
             raise InputError(f"{path} is protected by a password. Unzip it first.")
         # Only for these two does zipfile bound its memory and stop at the declared size.
