@@ -1,0 +1,5 @@
+"""The `stilltrue` command."""
+
+from stilltrue.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,87 @@
+"""Print results on stdout and everything else on stderr. Stored text is only ever text."""
+
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+
+# Control characters drive the terminal, and direction overrides disguise what it shows.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A smaller job is over at once, and lines of progress would only bury its result.
+_WORTH_LOGGING = 10_000
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that a terminal would act on."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(text: str) -> None:
+    print(visible(text), flush=True)
+
+
+def complain(label: str, message: str) -> None:
+    """Print one line on stderr."""
+    print(f"{label}: {visible(' '.join(message.splitlines()))}", file=sys.stderr)
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2, default=_jsonable), flush=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(header, overflow="fold") for header in headers), box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*(Text(visible(cell)) for cell in row))
+    Console().print(table)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function of stage, done and total: a bar on a terminal, a few lines in a log."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _line_reporter()
+        return
+    with Progress(console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("opening", total=None)
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage != bar.tasks[0].description:
+                bar.reset(task, description=stage)
+            bar.update(task, completed=done, total=total)
+
+        yield update
+
+
+def _line_reporter() -> Callable[[str, int, int], None]:
+    shown: dict[str, int] = {}
+
+    def report(stage: str, done: int, total: int) -> None:
+        percent = done * 10 // max(total, 1) * 10
+        if total >= _WORTH_LOGGING and percent > shown.get(stage, 0):
+            shown[stage] = percent
+            complain(stage, f"{percent}%")
+
+    return report
+
+
+def _jsonable(value: object) -> object:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    raise TypeError(f"{type(value).__name__} has no JSON form")

@@ -1,0 +1,51 @@
+import json
+from datetime import UTC, datetime
+
+from stilltrue import Memory
+
+CHAT = "time,role,text\n01/02/2024 10:00,user,I live in Cork.\n"
+
+
+def test_a_longer_export_adds_only_what_is_new(import_text, store):
+    def history(count):
+        return "role,text\n" + "".join(
+            f"user,I bought {n} apples at the market today.\n" for n in range(count)
+        )
+
+    first = import_text(history(2))
+    assert (first.code, first.out) == (0, "Read 2 messages into 'ana': 2 kept.\n")
+    second = import_text(history(300), "--json")
+    assert "reading: 100%" in second.err
+    summary = json.loads(second.out)
+    assert (summary["messages"], summary["kept"], summary["unchanged"]) == (300, 298, 2)
+    with Memory(store) as memory:
+        assert len(list(memory.scope("ana").episodes())) == 300
+
+
+def test_the_original_time_is_kept(import_text, store):
+    assert import_text(CHAT, "--date-order", "dmy", "--timezone", "Europe/Vienna").code == 0
+    with Memory(store) as memory:
+        (episode,) = memory.scope("ana").episodes()
+    assert episode.at == datetime(2024, 2, 1, 9, tzinfo=UTC)
+
+
+def test_skipped_messages_are_counted_with_their_reason(import_text):
+    summary = json.loads(import_text("role,text\nsystem,You are helpful.\n", "--json").out)
+    assert summary["skipped"] == sum(summary["skipped_because"].values()) == 1
+
+
+def test_a_bad_file_gives_one_line_and_no_store(import_text, store):
+    result = import_text(CHAT)
+    assert (result.code, result.out) == (1, "")
+    (line,) = result.err.splitlines()
+    assert "line 2" in line
+    assert "--date-order" in line
+    assert not store.exists()
+
+
+def test_a_store_that_cannot_be_made_is_named(import_text, store):
+    store.write_text("a file, not a folder")
+    result = import_text(CHAT, "--date-order", "dmy")
+    assert result.code == 1
+    assert result.err.splitlines()[-1].startswith("error: ")
+    assert str(store) in result.err
