@@ -1,0 +1,57 @@
+"""Long-term memory for LLM agents that knows what is still true."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from stilltrue.errors import InputError, ModelError, NotFoundError, StilltrueError, StoreError
+from stilltrue.records import (
+    Belief,
+    Change,
+    Context,
+    ContextStatus,
+    Decision,
+    Episode,
+    Item,
+    Kind,
+    Omission,
+    Outcome,
+    Receipt,
+    Status,
+)
+from stilltrue.writing.policy import Policy
+
+if TYPE_CHECKING:
+    from stilltrue.memory import Memory
+    from stilltrue.scope import Scope
+
+__all__ = [
+    "Belief",
+    "Change",
+    "Context",
+    "ContextStatus",
+    "Decision",
+    "Episode",
+    "InputError",
+    "Item",
+    "Kind",
+    "Memory",
+    "ModelError",
+    "NotFoundError",
+    "Omission",
+    "Outcome",
+    "Policy",
+    "Receipt",
+    "Scope",
+    "Status",
+    "StilltrueError",
+    "StoreError",
+]
+
+# These bring in SQLAlchemy and NumPy, which `stilltrue --help` has no use for.
+_LAZY = {"Memory": "stilltrue.memory", "Scope": "stilltrue.scope"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'stilltrue' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

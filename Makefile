@@ -1,0 +1,32 @@
+PYTHON ?= python3
+STORE := .demo/store
+
+.PHONY: demo test lint wheel-check
+
+demo: .venv-demo/installed
+	.venv-demo/bin/stilltrue import examples/conversation.jsonl --scope demo --store $(STORE)
+	.venv-demo/bin/stilltrue recall "Where do I live?" --scope demo --store $(STORE) --budget 150
+	.venv-demo/bin/stilltrue recall "What should I eat in Bangkok?" --scope demo --store $(STORE) --budget 150
+
+test: .venv/installed
+	.venv/bin/python -m pytest -q
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+# The wheel alone, with no extra, has to work away from the checkout.
+wheel-check: .venv/installed
+	bash .ci/wheel-check
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install -q -e '.[dev]'
+	touch $@
+
+.venv-demo/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/python -m pip install -q -e .
+	touch $@

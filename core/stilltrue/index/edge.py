@@ -1,0 +1,108 @@
+"""The embedded engine: a private, disposable Qdrant Edge shard."""
+
+import shutil
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+import qdrant_edge as edge
+from filelock import FileLock, Timeout
+
+from stilltrue.index.engine import Keywords, Point, Search
+from stilltrue.stored import episode_key_of
+
+
+class EdgeEngine:
+    """One process's shard, in a folder of its own under `parent`."""
+
+    def __init__(self, parent: Path, dimensions: int) -> None:
+        parent.mkdir(parents=True, exist_ok=True)
+        remove_abandoned_shards(parent)
+        self._folder = parent / uuid.uuid4().hex
+        # The system frees the lock when the process dies, which is how others know.
+        self._alive = FileLock(self._folder.with_suffix(".lock"), thread_local=False)
+        self._alive.acquire()
+        self._folder.mkdir()
+        config = edge.EdgeConfig(
+            vectors={"dense": edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
+            sparse_vectors={"keywords": edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
+            max_search_threads=1,  # more hang after a fork
+            wal_enabled=False,
+        )
+        self._shard = edge.EdgeShard.create(str(self._folder), config)
+        create_index = edge.UpdateOperation.create_field_index
+        self._shard.update(create_index("tenant", edge.KeywordIndexParams(is_tenant=True)))
+        self._shard.update(create_index("episode", edge.PayloadSchemaType.Integer))
+        self._shard.update(create_index("at", edge.PayloadSchemaType.Float))
+
+    def delete(self, scope_key: int, episode_keys: Sequence[int]) -> None:
+        self._delete(edge.FieldCondition("episode", match=edge.MatchAny(list(episode_keys))))
+
+    def add(self, scope_key: int, points: Sequence[Point]) -> None:
+        converted = [_point(scope_key, point) for point in points]
+        self._shard.update(edge.UpdateOperation.upsert_points(converted))
+
+    def search(self, scope_key: int, searches: Sequence[Search]) -> list[dict[int, float]]:
+        results = (self._shard.query(_request(scope_key, search)) for search in searches)
+        return [{int(hit.id): hit.score for hit in hits} for hits in results]
+
+    def drop(self, scope_key: int) -> None:
+        tenants = [_tenant(scope_key, kind) for kind in ("passage", "claim")]
+        self._delete(edge.FieldCondition("tenant", match=edge.MatchAny(tenants)))
+
+    def close(self) -> None:
+        try:
+            self._shard.close()
+        finally:
+            _remove(self._folder, self._alive)
+
+    def _delete(self, condition: edge.FieldCondition) -> None:
+        matching = edge.Filter(must=[condition])
+        self._shard.update(edge.UpdateOperation.delete_points_by_filter(matching))
+
+
+def remove_abandoned_shards(parent: Path) -> None:
+    for path in parent.glob("*.lock"):
+        lock = FileLock(path, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            continue  # its process is alive
+        _remove(path.with_suffix(""), lock)
+
+
+def _remove(folder: Path, lock: FileLock) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    lock.release()
+    Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def _tenant(scope_key: int, kind: str) -> str:
+    return f"{scope_key}/{kind}"
+
+
+def _point(scope_key: int, point: Point) -> edge.Point:
+    vectors: dict[str, edge.NamedVector] = {"keywords": edge.SparseVector(*point.keywords)}
+    if point.dense is not None:
+        vectors["dense"] = point.dense.tolist()
+    payload = {
+        "tenant": _tenant(scope_key, point.kind),
+        "episode": episode_key_of(point.key),
+        "at": point.timestamp,
+    }
+    return edge.Point(point.key, vectors, payload)
+
+
+def _request(scope_key: int, search: Search) -> edge.QueryRequest:
+    tenant = edge.FieldCondition("tenant", match=edge.MatchValue(_tenant(scope_key, search.kind)))
+    conditions: list[edge.ConditionType] = [tenant]
+    if search.since is not None or search.until is not None:
+        period = edge.RangeFloat(gte=search.since, lte=search.until)
+        conditions.append(edge.FieldCondition("at", range=period))
+    if isinstance(search.query, Keywords):
+        query = edge.Query.Nearest(edge.SparseVector(*search.query), using="keywords")
+        params = edge.SearchParams(idf=edge.IdfParams(corpus=edge.Filter(must=[tenant])))
+    else:
+        query, params = edge.Query.Nearest(search.query.tolist(), using="dense"), None
+    matching = edge.Filter(must=conditions)
+    return edge.QueryRequest(search.limit, query=query, filter=matching, params=params)

@@ -1,0 +1,81 @@
+"""Keeps this process's shard in step with the change log."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from stilltrue.errors import StoreError
+from stilltrue.index.edge import EdgeEngine
+from stilltrue.index.engine import Engine, Search
+from stilltrue.index.points import points_of
+from stilltrue.ledger import scopes
+from stilltrue.ledger.database import Ledger
+from stilltrue.ledger.statements import in_chunks
+from stilltrue.stored import StoredScope
+
+# Edge holds the GIL, so a large load goes in steps that let other threads run.
+_EPISODES_PER_STEP = 128
+logger = logging.getLogger(__name__)
+
+
+class EmbeddedIndex:
+    """Loads a scope on its first search, and applies its changes before each later one."""
+
+    def __init__(self, ledger: Ledger, folder: Path) -> None:
+        self._ledger = ledger
+        self._folder = folder
+        self._lock = threading.RLock()
+        self._engine: Engine | None = None
+        self._dimensions = 0
+        self._versions: dict[int, int] = {}
+
+    def search(
+        self, scope: StoredScope, dimensions: int, searches: Sequence[Search]
+    ) -> list[dict[int, float]]:
+        with self._lock:
+            if dimensions != self._dimensions:
+                self.close()
+            self._dimensions = dimensions
+            try:
+                return self._caught_up(scope).search(scope.key, searches)
+            except Exception as error:
+                logger.warning("The index failed (%s), and is being rebuilt.", error)
+                self.close()
+            try:
+                return self._caught_up(scope).search(scope.key, searches)
+            except Exception as error:
+                self.close()
+                raise StoreError(
+                    f"The index can't be built in {self._folder}: {error}. "
+                    "Check that you may write there, and that the disk has room."
+                ) from error
+
+    def unload(self, scope_key: int) -> None:
+        with self._lock:
+            if self._engine is not None and self._versions.pop(scope_key, None) is not None:
+                self._engine.drop(scope_key)
+
+    def close(self) -> None:
+        """Deletes the shard. A later search makes another."""
+        with self._lock:
+            engine, self._engine, self._versions = self._engine, None, {}
+            if engine is not None:
+                try:
+                    engine.close()
+                except Exception as error:
+                    logger.warning("The discarded index didn't close cleanly: %s", error)
+
+    def _caught_up(self, scope: StoredScope) -> Engine:
+        if self._engine is None:
+            self._engine = EdgeEngine(self._folder, self._dimensions)
+        loaded = self._versions.get(scope.key, 0)
+        if loaded < scope.version:
+            with self._ledger.read() as connection:
+                changed = scopes.changed_since(connection, scope, loaded)
+                for keys in in_chunks(changed, _EPISODES_PER_STEP):
+                    if loaded:
+                        self._engine.delete(scope.key, keys)
+                    self._engine.add(scope.key, points_of(connection, keys))
+            self._versions[scope.key] = scope.version
+        return self._engine

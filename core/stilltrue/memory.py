@@ -1,0 +1,114 @@
+"""The entry point: a store of memories."""
+
+import logging
+import os
+from collections.abc import Collection, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from stilltrue.asynchronous import twin
+from stilltrue.errors import InputError, ModelError
+from stilltrue.ledger import jobs, scopes
+from stilltrue.models.embedder import CheckedEmbedder, Embedder
+from stilltrue.models.tokenizer import CountTokens, token_counter
+from stilltrue.scope import Scope
+from stilltrue.store import Clock, Store
+from stilltrue.worker import Handler, Worker
+from stilltrue.writing.completion import complete, reindex
+from stilltrue.writing.policy import Policy
+from stilltrue.writing.writer import ANALYSE
+
+logger = logging.getLogger(__name__)
+
+
+class Memory:
+    """Opens the store in the folder `path`, and makes it if need be.
+
+    Threads may share one `Memory`, and processes may share one folder.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        embedder: Embedder | None = None,
+        tokenizer: str | CountTokens | None = None,
+        clock: Clock | None = None,
+        policy: Policy | None = None,
+    ) -> None:
+        if not isinstance(path, str | os.PathLike) or path == "":
+            raise InputError('Give the store\'s folder, as in Memory("./memory").')
+        if clock is not None and not callable(clock):
+            raise InputError("`clock` must be a function that returns the time.")
+        if not isinstance(policy, Policy | None):
+            raise InputError("`policy` must be a stilltrue.Policy.")
+        self._store = Store(
+            Path(path).expanduser().absolute(),
+            embedder=CheckedEmbedder(embedder),
+            count_tokens=token_counter(tokenizer),
+            clock=clock,
+            policy=policy or Policy(),
+        )
+        handlers: dict[str, Handler] = {ANALYSE: partial(complete, self._store)}
+        self._worker = Worker(self._store, handlers)
+        self._store.on_jobs = self._worker.wake
+        try:
+            self._resume(handlers)
+        except BaseException:
+            self._store.close()
+            raise
+
+    def _resume(self, kinds: Collection[str]) -> None:
+        with self._store.ledger.read() as connection:
+            recorded, _ = self._store.recorded_embedder(connection)
+            waiting = jobs.queued(connection, kinds)
+        try:
+            self._store.require_embedder(recorded)
+        except ModelError as error:
+            # Opening has to succeed, or nobody could call reindex().
+            logger.warning("%s", error)
+        if waiting:
+            self._worker.wake()
+
+    def scope(self, name: str, shared: Iterable[str] = ()) -> Scope:
+        """The memory of one user, team or agent, which also reads the scopes in `shared`."""
+        return Scope(self, name, shared)
+
+    def scopes(self) -> list[str]:
+        """The names of the scopes that have been written to."""
+        with self._store.ledger.read() as connection:
+            return [scope.name for scope in scopes.every(connection)]
+
+    def flush(self, timeout: float | None = None) -> None:
+        """Waits for background work. Raises if any failed, which stays queued."""
+        self._worker.flush(timeout)
+
+    def reindex(self) -> int:
+        """Embeds every message again with this embedder, and returns how many there are."""
+        return reindex(self._store)
+
+    def close(self) -> None:
+        """Releases the store. Queued work goes on when it is next opened."""
+        try:
+            if not self._store.closed:
+                self._worker.close()
+        finally:
+            self._store.close()
+
+    ascopes = twin(scopes)
+    aflush = twin(flush)
+    areindex = twin(reindex)
+    aclose = twin(close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()

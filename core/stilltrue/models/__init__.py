@@ -1,0 +1,1 @@
+"""The embedder and the tokenizer. Neither loads until it is used."""

@@ -1,0 +1,169 @@
+"""Chooses the entries that are worth their tokens, and holds the final text to the budget."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from stilltrue.models.tokenizer import CountTokens
+from stilltrue.reading.entry import Entry
+from stilltrue.reading.rendering import entry_text, headings, in_reading_order, render
+from stilltrue.records import Kind
+from stilltrue.text.sentences import sentence_spans
+from stilltrue.text.words import STOPWORDS, content_stems, words
+
+# A point of score multiplies an entry's worth by e; this is how much its length divides it.
+LENGTH_COST = 0.5
+_PREAMBLE_FROM_BUDGET = 100
+_DOCUMENTS_SHARE = 0.5
+_CONSTANTS_AND_VALUES = (Kind.CONSTANT, Kind.VALUE)
+_NEAR_DUPLICATE = 0.85
+_MISSES_BEFORE_STOPPING = 12
+_EXCERPTS_FOR_BEST = 2
+_FILLERS = STOPWORDS - {"before", "after", "off", "on", "up", "down", "he", "she", "was", "were"}
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    text: str
+    tokens: int
+    entries: list[Entry]
+    omitted: list[tuple[Entry, str]]
+
+
+def pack(
+    entries: Sequence[Entry],
+    *,
+    budget: int,
+    count: CountTokens,
+    query: str = "",
+    notices: Sequence[str] = (),
+) -> Packed:
+    if not entries and not notices:
+        return Packed("", 0, [], [])
+    preamble = budget >= _PREAMBLE_FROM_BUDGET and bool(entries)
+    if count(render([], notices, preamble=preamble)) > budget:
+        preamble = False
+    packer = _Packer(budget - count(render([], notices, preamble=preamble)), count, query)
+    documents = [entry for entry in entries if entry.kind is Kind.DOCUMENT]
+    memories = [entry for entry in entries if entry.kind in (Kind.EPISODE, Kind.BELIEF)]
+    packer.offer([entry for entry in entries if entry.kind in _CONSTANTS_AND_VALUES], excerpts=0)
+    # Documents and memories each have a share, and either may use what the other leaves.
+    packer.offer(documents, keep_free=int(packer.room * (1 - _DOCUMENTS_SHARE)), excerpts=0)
+    waiting = [entry for entry in documents if entry not in packer.chosen]
+    starved = waiting and len(waiting) == len(documents)
+    reserved = int(packer.room * _DOCUMENTS_SHARE) if starved else 0
+    packer.offer(sorted(memories, key=_worth, reverse=True), keep_free=reserved)
+    packer.offer(waiting)
+
+    # The costs were counted line by line. Only the count of the whole text is a promise.
+    while True:
+        chosen = in_reading_order(list(packer.chosen))
+        text = render(chosen, notices, preamble=preamble) if chosen or notices else ""
+        tokens = count(text) if text else 0
+        if tokens <= budget:
+            return Packed(text, tokens, chosen, list(packer.omitted.items()))
+        if not chosen:
+            return Packed("", 0, [], list(packer.omitted.items()))
+        packer.drop_last()
+
+
+def _worth(entry: Entry) -> float:
+    return entry.score - LENGTH_COST * math.log(len(entry.text) + 40)
+
+
+class _Packer:
+    def __init__(self, room: int, count: CountTokens, query: str) -> None:
+        self.room = room
+        self.chosen: dict[Entry, int] = {}
+        self.omitted: dict[Entry, str] = {}
+        self._count = count
+        self._query = query
+        self._headings: set[str] = set()
+        self._wordings: dict[Entry, frozenset[str]] = {}
+
+    def offer(
+        self, entries: Sequence[Entry], *, keep_free: int = 0, excerpts: int = _EXCERPTS_FOR_BEST
+    ) -> None:
+        misses = 0
+        for rank, entry in enumerate(entries):
+            if entry in self.chosen:
+                continue
+            reason = "over the budget" if misses > _MISSES_BEFORE_STOPPING else None
+            reason = reason or self._redundancy(entry)
+            if reason is None and not (
+                self._take(entry, keep_free)
+                or (rank < excerpts and self._take_excerpt(entry, keep_free))
+            ):
+                reason = "over the budget"
+                misses += 1
+            if reason:
+                self.omitted[entry] = reason
+            else:
+                self.omitted.pop(entry, None)
+
+    def drop_last(self) -> None:
+        entry, _ = self.chosen.popitem()
+        self.omitted[entry] = "over the budget"
+
+    def _redundancy(self, entry: Entry) -> str | None:
+        said = self._wording(entry)
+        for other in self.chosen:
+            if other.covers(entry) or (entry.kind is Kind.BELIEF and entry.id in other.beliefs):
+                return "already stated"
+            if (other.name, other.role, other.status) != (entry.name, entry.role, entry.status):
+                continue
+            # Two beliefs in like words are two facts, or the reconciler would have joined them.
+            if entry.beliefs and entry.beliefs != other.beliefs:
+                continue
+            wording = self._wording(other)
+            if said <= wording and len(said) >= _NEAR_DUPLICATE * len(wording):
+                return "near duplicate"
+        return None
+
+    def _wording(self, entry: Entry) -> frozenset[str]:
+        if entry not in self._wordings:
+            said = frozenset(words(entry.text[:5_000])) - _FILLERS
+            self._wordings[entry] = said or frozenset([entry.text])
+        return self._wordings[entry]
+
+    def _take(self, entry: Entry, keep_free: int) -> bool:
+        """Takes the entry with its companions, in place of the quotes that it holds."""
+        companions = [
+            companion
+            for companion in entry.companions
+            if companion not in self.chosen and not self._redundancy(companion)
+        ]
+        covered = [other for other in self.chosen if entry.covers(other)]
+        room = self.room - keep_free + sum(self.chosen[other] for other in covered)
+        group = [*companions, entry]
+        if sum(len(each.text) for each in group) > 100 * max(room, 0):
+            return False
+        costs = {each: self._count(f"- {entry_text(each)}\n") for each in group}
+        new_headings = {heading for each in group for heading in headings(each)} - self._headings
+        cost = sum(costs.values()) + sum(self._count(f"{heading}\n") for heading in new_headings)
+        if cost > room:
+            return False
+        for other in covered:
+            del self.chosen[other]
+        self.chosen.update(costs)
+        self._headings |= new_headings
+        self.room = room + keep_free - cost
+        for each in group:
+            self.omitted.pop(each, None)
+        return True
+
+    def _take_excerpt(self, entry: Entry, keep_free: int) -> bool:
+        """Takes the longest run of sentences that fits around the best one."""
+        spans = [] if entry.kind is Kind.BELIEF else sentence_spans(entry.text)
+        if len(spans) < 2:
+            return False
+        asked = content_stems(self._query)
+        shared = [len(asked & content_stems(entry.text[start:end])) for start, end in spans]
+        best = shared.index(max(shared))
+        for reach in (64, 16, 8, 4, 2, 1, 0):
+            start, end = spans[max(0, best - reach)][0], spans[min(len(spans) - 1, best + reach)][1]
+            excerpt = replace(entry, text=entry.text[start:end], start=entry.start + start)
+            excerpt.beliefs = ()
+            if not self._redundancy(excerpt) and self._take(excerpt, keep_free):
+                return True
+        return False

@@ -1,0 +1,167 @@
+"""Runs a recall from end to end. An outage becomes a notice to the model, not an exception."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from stilltrue.errors import ModelError, StoreError
+from stilltrue.messages import Message
+from stilltrue.reading.cues import read_cues
+from stilltrue.reading.entry import Entry
+from stilltrue.reading.packing import Packed, pack
+from stilltrue.reading.rendering import entry_text
+from stilltrue.reading.searching import Probe, query_terms, query_vector, search
+from stilltrue.reading.selection import exact_entries, select
+from stilltrue.records import Context, ContextStatus, Item, Kind, Omission
+from stilltrue.store import Store, require_size
+
+_REASON_CHARACTERS = 160
+_SHARED_COST = 0.3
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """`scopes` starts with the caller's own. `outages` are the caller's, such as a retriever."""
+
+    scopes: Sequence[str]
+    conversation: Sequence[Message]
+    is_conversation: bool
+    budget: int
+    as_of: datetime | None = None
+    speaker: str | None = None
+    documents: Sequence[Entry] = ()
+    outages: Sequence[str] = ()
+
+
+@dataclass(slots=True)
+class Found:
+    query: str
+    entries: list[Entry]
+    problems: list[str]
+
+
+def recall(store: Store, request: Request) -> Context:
+    store.require_open()
+    try:
+        found, status = find(store, request), ContextStatus.DEGRADED
+        brief = "Part of memory search is down, so something may be missing"
+    except StoreError as error:
+        logger.warning("Memory is unavailable: %s", error)
+        found, status = Found("", [], [str(error)]), ContextStatus.UNAVAILABLE
+        brief = "Memory is unavailable and can't be reached. Don't assume that nothing is known"
+    explained = [f"{brief}: {_shortened(problem)}" for problem in found.problems[:1]]
+    entries = [*found.entries, *request.documents]
+    for notices in (
+        explained,
+        [f"{brief}."] * len(explained),
+        ["Memory is down."] * len(explained),
+    ):
+        packed = pack(
+            entries,
+            budget=request.budget,
+            count=store.count_tokens,
+            query=found.query,
+            notices=[*notices, *map(_shortened, request.outages)],
+        )
+        if packed.text or not notices:
+            break
+    problems = (*found.problems, *request.outages)
+    if not problems:
+        status = ContextStatus.OK if packed.entries else ContextStatus.EMPTY
+    return _context(packed, status, problems)
+
+
+def find(store: Store, request: Request) -> Found:
+    """Every entry that bears on the query, unpacked."""
+    moment, past = request.as_of or store.now(), request.as_of is not None
+    names: set[str] = set()
+    size = 0
+    for scope in request.scopes:
+        with store.reading(scope, searching=True) as view:
+            names.update(name for role, name in view.voices if name and role != "tool")
+            size += len(view.episodes)
+    cues = read_cues(
+        request.conversation,
+        is_conversation=request.is_conversation,
+        names=names,
+        speaker=request.speaker,
+        now=moment,
+    )
+    found = Found(cues.query, [], [])
+    if not size:
+        return found
+
+    probe = Probe(query_terms(cues))
+    with store.ledger.read() as connection:
+        made_by, dimensions = store.recorded_embedder(connection)
+    try:
+        store.require_embedder(made_by)
+        if cues.query:
+            vector, probe.baseline = query_vector(store.embedder, cues), store.embedder.baseline
+            require_size(store.embedder, len(vector), dimensions)
+            probe.vector = vector if dimensions else None
+    except ModelError as error:
+        logger.warning("Recall is searching by keyword alone.")
+        found.problems.append(str(error))
+
+    for scope in request.scopes:
+        with store.reading(scope, searching=True) as view:
+            entries = exact_entries(view, cues, moment=moment, past=past)
+            try:
+                matches = search(
+                    store,
+                    view,
+                    cues,
+                    probe,
+                    dimensions=dimensions or 1,
+                    budget=request.budget,
+                    as_of=request.as_of,
+                )
+            except StoreError as error:
+                logger.warning("The index is down: %s", error)
+                found.problems.append(str(error))
+            else:
+                entries += select(view, cues, matches, moment=moment, past=past)
+        for entry in entries if scope != request.scopes[0] else ():
+            entry.shared = True
+            if entry.kind in (Kind.BELIEF, Kind.EPISODE):
+                entry.parts["shared"] = -_SHARED_COST
+        found.entries += entries
+    return found
+
+
+def item_of(entry: Entry) -> Item:
+    return Item(
+        id=entry.id,
+        kind=entry.kind,
+        text=entry_text(entry),
+        status=entry.status,
+        scope=entry.scope,
+        role=entry.role,
+        name=entry.name,
+        at=entry.at,
+        sources=entry.sources,
+        score=entry.score,
+        parts={name: part for name, part in entry.parts.items() if part},
+    )
+
+
+def _context(packed: Packed, status: ContextStatus, problems: tuple[str, ...]) -> Context:
+    return Context(
+        text=packed.text,
+        tokens=packed.tokens,
+        items=tuple(map(item_of, packed.entries)),
+        status=status,
+        problems=problems,
+        omitted=tuple(
+            Omission(id=each.id, kind=each.kind, scope=each.scope, score=each.score, reason=reason)
+            for each, reason in packed.omitted
+        ),
+    )
+
+
+def _shortened(problem: str) -> str:
+    """The cause, without the remedy, which is for people."""
+    return problem.split(". ")[0][:_REASON_CHARACTERS]

@@ -1,0 +1,151 @@
+"""The records that the public interface returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    """How far a memory can be trusted, from best to worst."""
+
+    CURRENT = "current"
+    CONTESTED = "contested"
+    EXPIRED = "expired"
+    SUPERSEDED = "superseded"
+    RETRACTED = "retracted"
+
+
+class Kind(StrEnum):
+    """What an item of a context is."""
+
+    EPISODE = "episode"
+    BELIEF = "belief"
+    VALUE = "value"
+    CONSTANT = "constant"
+    DOCUMENT = "document"
+
+
+class ContextStatus(StrEnum):
+    """How a recall went. `degraded` means that part of search is down."""
+
+    OK = "ok"
+    EMPTY = "empty"
+    DEGRADED = "degraded"
+    UNAVAILABLE = "unavailable"
+
+
+class Outcome(StrEnum):
+    """What a write did with one message."""
+
+    KEPT = "kept"
+    EDITED = "edited"
+    UNCHANGED = "unchanged"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Episode:
+    """A message, verbatim but for redacted secrets."""
+
+    id: str
+    text: str
+    role: str
+    name: str | None
+    thread: str | None
+    at: datetime
+    faded: bool = False
+    status: Status = Status.CURRENT
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Belief:
+    """Something held to be true, with the words that it came from."""
+
+    id: str
+    text: str
+    status: Status
+    subject: str
+    attribute: str
+    value: str
+    confidence: float
+    strength: float
+    valid_from: datetime
+    valid_to: datetime | None
+    learnt_at: datetime
+    sources: tuple[str, ...]
+    quotes: tuple[str, ...]
+    role: str
+    name: str | None
+    faded: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    """One entry of a context. `parts` gives each signal's share of `score`."""
+
+    id: str
+    kind: Kind
+    text: str
+    status: Status = Status.CURRENT
+    scope: str | None = None
+    role: str | None = None
+    name: str | None = None
+    at: datetime | None = None
+    sources: tuple[str, ...] = ()
+    score: float = 0.0
+    parts: Mapping[str, float] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Omission:
+    """A memory that matched the query and was left out of the context."""
+
+    id: str
+    kind: Kind
+    scope: str | None
+    score: float
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    """The text to give the model, and what went into it."""
+
+    text: str
+    tokens: int
+    items: tuple[Item, ...]
+    status: ContextStatus
+    problems: tuple[str, ...] = ()
+    omitted: tuple[Omission, ...] = field(default=(), repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """What a write did to one belief: added, reinforced, superseded or contested it."""
+
+    id: str
+    action: str
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Decision:
+    """What a write did with one message, and why. `queued` means that work on it goes on."""
+
+    id: str
+    outcome: Outcome
+    reason: str
+    queued: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Receipt:
+    """The result of a write: one decision a message, and the beliefs that changed."""
+
+    decisions: tuple[Decision, ...]
+    changes: tuple[Change, ...] = ()

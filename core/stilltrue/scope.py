@@ -1,0 +1,116 @@
+"""One user's, team's or agent's memory."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from stilltrue import arguments, listing
+from stilltrue.arguments import When
+from stilltrue.asynchronous import iterating_twin, twin
+from stilltrue.beliefs import values
+from stilltrue.errors import InputError
+from stilltrue.messages import Messages, read_messages
+from stilltrue.reading import reader
+from stilltrue.reading.documents import Documents, document_entries
+from stilltrue.records import Belief, Context, Episode, Receipt, Status
+from stilltrue.stored import Origin
+from stilltrue.writing import exact, writer
+
+if TYPE_CHECKING:
+    from stilltrue.memory import Memory
+
+
+class Scope:
+    """Writes to itself, and reads itself and `shared`. Get one from `Memory.scope`."""
+
+    def __init__(self, memory: "Memory", name: str, shared: Iterable[str] = ()) -> None:
+        self.memory = memory
+        self.name = arguments.checked_scope(name)
+        others = map(arguments.checked_scope, [shared] if isinstance(shared, str) else shared)
+        self.shared = tuple(other for other in dict.fromkeys(others) if other != name)
+        self._store = memory._store
+
+    def __repr__(self) -> str:
+        return f"Scope({self.name!r}, shared={self.shared!r})"
+
+    def observe(
+        self, messages: Messages, *, at: When | None = None, thread: str | None = None
+    ) -> Receipt:
+        """Takes in a conversation's messages. They are durable when this returns."""
+        batch = read_messages(messages, at=at, thread=thread)
+        return writer.write(self._store, self.name, batch, Origin.OBSERVED)
+
+    def remember(
+        self, text: str, *, role: str = "user", name: str | None = None, at: When | None = None
+    ) -> Receipt:
+        """States something outright, so that it becomes a belief however slight it seems."""
+        content = arguments.checked_words(text, "The text")
+        batch = read_messages({"role": role, "content": content, "name": name}, at=at)
+        return writer.write(self._store, self.name, batch, Origin.STATED)
+
+    def recall(
+        self,
+        query: Messages,
+        *,
+        budget: int = 1000,
+        as_of: When | None = None,
+        speaker: str | None = None,
+        documents: Documents = (),
+        outages: Iterable[str] = (),
+    ) -> Context:
+        """What bears on a question or a conversation, in at most `budget` tokens.
+
+        `speaker` is who asks. `outages` tell the model which of your own sources are down.
+        """
+        notices = [outages] if isinstance(outages, str) else outages
+        request = reader.Request(
+            scopes=(self.name, *self.shared),
+            conversation=read_messages(query),
+            is_conversation=not isinstance(query, str | Mapping),
+            budget=arguments.checked_count(budget, "`budget`"),
+            as_of=arguments.optional_time(as_of, "`as_of`"),
+            speaker=arguments.optional_name(speaker, "`speaker`"),
+            documents=document_entries(documents),
+            outages=[arguments.checked_words(notice, "An outage") for notice in notices],
+        )
+        return reader.recall(self._store, request)
+
+    def episodes(self, *, thread: str | None = None) -> Iterator[Episode]:
+        """The kept messages, oldest first."""
+        return listing.episodes(self._store, self.name, arguments.optional_name(thread, "`thread`"))
+
+    def beliefs(self, *, status: Status | str | None = None) -> Iterator[Belief]:
+        """The beliefs and values, oldest first."""
+        if status is not None and status not in tuple(Status):
+            raise InputError(f"`status` must be one of {', '.join(Status)}, not {status!r}.")
+        return listing.beliefs(self._store, self.name, Status(status) if status else None)
+
+    def set(self, label: str, value: Any) -> str:
+        """Sets a value, which may be any JSON data, and returns its id for `history`."""
+        return exact.set_value(self._store, self.name, label, value)
+
+    def get(self, label: str) -> Any:
+        """The label's current value here or else in a shared scope, or None."""
+        wanted = values.normalised(arguments.checked_words(label, "A label"))
+        for scope in (self.name, *self.shared):
+            with self._store.reading(scope) as view:
+                if stored := values.current(view, wanted):
+                    return values.value_of(stored)
+        return None
+
+    def pin(self, text: str) -> str:
+        """Adds a constant, which goes first into every context, and returns its id."""
+        return exact.pin(self._store, self.name, text)
+
+    def unpin(self, id: str) -> None:
+        """Removes a constant."""
+        exact.unpin(self._store, self.name, arguments.checked_text(id, "An id"))
+
+    aobserve = twin(observe)
+    aremember = twin(remember)
+    arecall = twin(recall)
+    aepisodes = iterating_twin(episodes)
+    abeliefs = iterating_twin(beliefs)
+    aset = twin(set)
+    aget = twin(get)
+    apin = twin(pin)
+    aunpin = twin(unpin)

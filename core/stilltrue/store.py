@@ -1,0 +1,159 @@
+"""The open store: the ledger, the index, the models and the clock that the core shares."""
+
+import os
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from stilltrue.errors import InputError, ModelError, NotFoundError, StoreError
+from stilltrue.index.embedded import EmbeddedIndex
+from stilltrue.ledger import scopes, settings
+from stilltrue.ledger.database import Connection, Ledger
+from stilltrue.models.embedder import CheckedEmbedder
+from stilltrue.models.tokenizer import CountTokens
+from stilltrue.stored import StoredScope
+from stilltrue.transaction import Transaction
+from stilltrue.view import View
+from stilltrue.view_cache import ViewCache
+from stilltrue.writing.policy import Policy
+
+Clock = Callable[[], datetime]
+
+_open_stores: "weakref.WeakSet[Store]" = weakref.WeakSet()
+# A child must neither use nor tidy away what its parent has open.
+_inherited: list[object] = []
+
+
+class Store:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        embedder: CheckedEmbedder,
+        count_tokens: CountTokens,
+        clock: Clock | None,
+        policy: Policy,
+    ) -> None:
+        self.folder = folder
+        self.embedder = embedder
+        self.encoder = embedder if embedder.is_default else CheckedEmbedder()
+        self.count_tokens = count_tokens
+        self.policy = policy
+        self.refines = False  # whether an LLM reads what is written
+        self.on_jobs: Callable[[], None] | None = None
+        self.closed = False
+        self._clock = clock or (lambda: datetime.now(UTC))
+        self._ledger = Ledger(folder)
+        self._start_caches()
+        _open_stores.add(self)
+
+    @property
+    def ledger(self) -> Ledger:
+        self.require_open()
+        return self._ledger
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise StoreError("This Memory is closed. Open another.")
+
+    def now(self) -> datetime:
+        moment = self._clock()
+        if not isinstance(moment, datetime):
+            raise InputError(f"The clock must return a datetime, not {type(moment).__name__}.")
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+    @contextmanager
+    def reading(self, name: str, *, searching: bool = False) -> Iterator[View]:
+        """The scope as it stands, empty if nothing was ever written to it."""
+        slot = self._views.slot(name)
+        with slot.lock:
+            slot.searched |= searching
+            with self.ledger.read() as connection:
+                if scope := scopes.find(connection, name):
+                    view = self._views.caught_up(slot, connection, scope)
+                else:
+                    self._views.discard(slot)
+                    view = View(StoredScope(0, name, 0, b""))
+            yield view
+
+    @contextmanager
+    def writing(self, name: str, *, create: bool = True) -> Iterator[Transaction]:
+        """One atomic write to the scope. Without `create`, a missing scope is `NotFoundError`."""
+        now = self.now()
+        slot = self._views.slot(name)
+        # The view changes before the commit, so it stays locked until after.
+        with ExitStack() as until_committed:
+            with self.ledger.write() as connection:
+                scope = scopes.lock(connection, name, create=create)
+                if scope is None:
+                    raise NotFoundError(f"Nothing is stored in the scope {name!r}.")
+                until_committed.enter_context(slot.lock)
+                before = replace(scope, version=scope.version - 1)
+                view = self._views.caught_up(slot, connection, before)
+                slot.view, view.scope = None, scope  # dropped unless the write succeeds
+                transaction = Transaction(connection, view, now)
+                yield transaction
+                transaction.settle()
+            slot.view = view
+        if transaction.has_jobs and self.on_jobs:
+            self.on_jobs()
+
+    def recorded_embedder(self, connection: Connection) -> tuple[str | None, int | None]:
+        """The name and size of the embedder that made the stored vectors, if there are any."""
+        if recorded := settings.read(connection).get("embedder"):
+            size, name = recorded.split(" ", 1)
+            return name, int(size)
+        return None, None
+
+    def require_embedder(self, recorded: str | None) -> None:
+        if recorded not in (None, self.embedder.name):
+            raise ModelError(
+                f"The store's vectors come from the embedder {recorded!r}, not "
+                f"{self.embedder.name!r}. Open it with that one, or call reindex() to switch."
+            )
+
+    def accept_vectors(self, connection: Connection, size: int) -> None:
+        """Records the embedder at the first write, and holds later writes to it."""
+        name, known = self.recorded_embedder(connection)
+        if name is None:
+            settings.write_once(connection, "embedder", f"{size} {self.embedder.name}")
+            name, known = self.recorded_embedder(connection)
+        self.require_embedder(name)
+        require_size(self.embedder, size, known)
+
+    def close(self) -> None:
+        self.closed = True
+        _open_stores.discard(self)
+        self.index.close()
+        self._ledger.close()
+        self._start_caches()
+
+    def _start_caches(self) -> None:
+        self.index = EmbeddedIndex(self._ledger, self.folder / "index")
+        self._views = ViewCache(self.index.unload)
+
+
+def require_size(embedder: CheckedEmbedder, size: int, known: int | None) -> None:
+    if known not in (None, size):
+        raise ModelError(
+            f"The store's vectors have {known} dimensions, but the embedder {embedder.name!r} "
+            f"now gives {size}. Call reindex() to switch."
+        )
+
+
+def _before_fork() -> None:
+    for store in list(_open_stores):
+        store._ledger.close()  # SQLite's locks don't survive a fork
+
+
+def _after_fork_in_child() -> None:
+    for store in list(_open_stores):
+        _inherited.append(store.index)
+        store._start_caches()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)

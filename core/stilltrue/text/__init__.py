@@ -1,0 +1,1 @@
+"""Functions of plain text: sentences, words and dates."""

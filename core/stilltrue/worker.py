@@ -1,0 +1,182 @@
+"""Runs the durable queue on a thread that lives only while there is work."""
+
+import logging
+import os
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from stilltrue.errors import ModelError, StilltrueError, StoreError
+from stilltrue.ledger import jobs
+from stilltrue.ledger.jobs import Job
+from stilltrue.store import Store
+
+# Takes a scope and some of its episodes' keys. It must be safe to run twice.
+Handler = Callable[[str, list[int]], None]
+
+ATTEMPTS = 5
+_BATCH = 12
+_HOLD = timedelta(minutes=15)
+_FIRST_RETRY = timedelta(seconds=2)
+_FLUSH_PAUSES = (0.0, 0.25, 1.0)
+_POLL_SECONDS = 0.5
+_CLOSE_SECONDS = 1.0
+logger = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, store: Store, handlers: Mapping[str, Handler]) -> None:
+        self._store = store
+        self._handlers = handlers
+        self._reset()
+
+    def wake(self) -> None:
+        """Sees to it that the queue gets looked at."""
+        self._after_any_fork()
+        with self._lock:
+            self._woken.set()
+            if self._thread is None and not self._stopping:
+                self._thread = threading.Thread(target=self._run, name="stilltrue", daemon=True)
+                self._thread.start()
+
+    def flush(self, timeout: float | None) -> None:
+        """Waits for the queue, and tries failed jobs again without their back-off."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        left: list[Job] = []
+        for pause in _FLUSH_PAUSES:
+            time.sleep(
+                pause if deadline is None else min(pause, max(0, deadline - time.monotonic()))
+            )
+            if not (left := self._queued()):
+                return
+            with self._store.ledger.write() as connection:
+                jobs.make_due(connection, self._handlers.keys(), self._store.now())
+            self.wake()
+            tried = {(job.episode_key, job.kind): job.attempts for job in left}
+            while any(tried.get((job.episode_key, job.kind)) == job.attempts for job in left):
+                if deadline is not None and time.monotonic() >= deadline:
+                    raise FlushTimeoutError(
+                        f"{len(left)} background jobs are not done yet. They stay queued."
+                    )
+                time.sleep(0.02)
+                self.wake()
+                left = self._queued()
+            if not left:
+                return
+        if failed := [job for job in left if job.error]:
+            raise ModelError(
+                f"{len(failed)} background jobs failed and stay queued: {failed[-1].error} "
+                "Mend the cause, and call flush() again."
+            )
+
+    def close(self) -> None:
+        """A model call in flight is left behind, and its jobs go back to the queue."""
+        self._after_any_fork()
+        with self._lock:
+            self._stopping, thread = True, self._thread
+            self._woken.set()
+        if thread is not None and thread is not threading.current_thread():
+            thread.join(_CLOSE_SECONDS)
+            if thread.is_alive():
+                with self._store.ledger.write() as connection:
+                    jobs.release(connection, self._name, self._store.now())
+
+    def _reset(self) -> None:
+        self._pid = os.getpid()
+        self._name = f"{socket.gethostname()} {self._pid} {uuid.uuid4().hex[:8]}"
+        self._lock = threading.Lock()
+        self._woken = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._stopping = False
+
+    def _after_any_fork(self) -> None:
+        if self._pid != os.getpid():
+            self._reset()
+
+    def _queued(self) -> list[Job]:
+        with self._store.ledger.read() as connection:
+            return jobs.queued(connection, self._handlers.keys())
+
+    def _run(self) -> None:
+        while True:
+            self._woken.clear()
+            try:
+                waiting = self._work_until_idle()
+            except StoreError as error:
+                waiting = not self._stopping
+                if waiting:
+                    logger.warning("Background work is waiting for the store: %s", error)
+            with self._lock:
+                if self._stopping or not (waiting or self._woken.is_set()):
+                    self._thread = None
+                    return
+            self._woken.wait(_POLL_SECONDS)
+
+    def _work_until_idle(self) -> bool:
+        """Returns whether any job will fall due later."""
+        queue = self._queued()
+        while not self._stopping:
+            now = self._store.now()
+            batches: dict[tuple[str, str], list[Job]] = {}
+            for job in queue:
+                if _is_due(job, now):
+                    batches.setdefault((job.kind, job.scope), []).append(job)
+            if not batches:
+                break
+            for (kind, scope), due in batches.items():
+                for start in range(0, len(due), _BATCH):
+                    if not self._stopping:
+                        self._work(kind, scope, due[start : start + _BATCH])
+            queue = [] if self._stopping else self._queued()
+        return any(job.due_at is not None for job in queue)
+
+    def _work(self, kind: str, scope: str, wanted: Sequence[Job]) -> None:
+        with self._store.ledger.write() as connection:
+            held = jobs.take(connection, wanted, self._name, self._store.now() + _HOLD)
+        if not held:
+            return
+        try:
+            self._handlers[kind](scope, [job.episode_key for job in held])
+        except Exception as error:
+            if not self._stopping:
+                logger.warning("%d %s jobs failed (%s).", len(held), kind, type(error).__name__)
+            self._record_failure(held, error)
+        else:
+            with self._store.ledger.write() as connection:
+                jobs.finish(connection, held, self._name)
+
+    def _record_failure(self, held: Sequence[Job], error: Exception) -> None:
+        # Another library's message might quote the text that it was given.
+        cause = str(error) if isinstance(error, StilltrueError) else f"{type(error).__name__}."
+        with self._store.ledger.write() as connection:
+            for job in held:
+                retry_at = self._store.now() + _FIRST_RETRY * 4 ** min(job.attempts, ATTEMPTS)
+                gave_up = job.attempts + 1 >= ATTEMPTS
+                jobs.fail(connection, job, self._name, cause, None if gave_up else retry_at)
+
+
+class FlushTimeoutError(StilltrueError, TimeoutError):
+    """`flush` ran out of time."""
+
+
+def _is_due(job: Job, now: datetime) -> bool:
+    return (job.due_at is not None and job.due_at <= now) or _has_died(job.worker)
+
+
+def _has_died(worker: str | None) -> bool:
+    """On its own host, a dead worker's jobs needn't wait for its hold to lapse."""
+    if worker is None or os.name != "posix":
+        return False
+    host, pid, _ = worker.rsplit(" ", 2)
+    if host != socket.gethostname():
+        return False
+    try:
+        os.kill(int(pid), 0)
+    except ProcessLookupError:
+        return True
+    except PermissionError:
+        return False  # alive, under another user
+    return False
