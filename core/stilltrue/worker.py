@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 
 class Worker:
+    _thread: threading.Thread | None
+
     def __init__(self, store: Store, handlers: Mapping[str, Handler]) -> None:
         self._store = store
         self._handlers = handlers
@@ -89,7 +91,7 @@ class Worker:
         self._name = f"{socket.gethostname()} {self._pid} {uuid.uuid4().hex[:8]}"
         self._lock = threading.Lock()
         self._woken = threading.Event()
-        self._thread: threading.Thread | None = None
+        self._thread = None
         self._stopping = False
 
     def _after_any_fork(self) -> None:
