@@ -13,6 +13,7 @@ from stilltrue.ledger import jobs, scopes
 from stilltrue.models.embedder import CheckedEmbedder, Embedder
 from stilltrue.models.tokenizer import CountTokens, token_counter
 from stilltrue.scope import Scope
+from stilltrue.servers import QdrantLike
 from stilltrue.store import Clock, Store
 from stilltrue.worker import Handler, Worker
 from stilltrue.writing.completion import complete, reindex
@@ -25,7 +26,9 @@ logger = logging.getLogger(__name__)
 class Memory:
     """Opens the store in the folder `path`, and makes it if need be.
 
-    Threads may share one `Memory`, and processes may share one folder.
+    Threads may share one `Memory`, and processes may share one folder. With `database_url` the
+    store is in PostgreSQL, which hosts may share, and `path` is optional. With `qdrant` its index
+    is on a Qdrant server.
     """
 
     def __init__(
@@ -36,19 +39,25 @@ class Memory:
         tokenizer: str | CountTokens | None = None,
         clock: Clock | None = None,
         policy: Policy | None = None,
+        database_url: str | None = None,
+        qdrant: "QdrantLike | None" = None,
     ) -> None:
-        if not isinstance(path, str | os.PathLike) or path == "":
+        if not isinstance(path, str | os.PathLike | None) or path == "":
             raise InputError('Give the store\'s folder, as in Memory("./memory").')
+        if isinstance(path, str) and "://" in path:
+            raise InputError("`path` is a folder. Pass a URL as `database_url` or `qdrant`.")
         if clock is not None and not callable(clock):
             raise InputError("`clock` must be a function that returns the time.")
         if not isinstance(policy, Policy | None):
             raise InputError("`policy` must be a stilltrue.Policy.")
         self._store = Store(
-            Path(path).expanduser().absolute(),
+            None if path is None else Path(path).expanduser().absolute(),
             embedder=CheckedEmbedder(embedder),
             count_tokens=token_counter(tokenizer),
             clock=clock,
             policy=policy or Policy(),
+            database_url=database_url,
+            qdrant=qdrant,
         )
         handlers: dict[str, Handler] = {ANALYSE: partial(complete, self._store)}
         self._worker = Worker(self._store, handlers)

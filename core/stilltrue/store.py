@@ -9,11 +9,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from stilltrue.errors import InputError, ModelError, NotFoundError, StoreError
-from stilltrue.index.embedded import EmbeddedIndex
+from stilltrue.index.opening import open_index
 from stilltrue.ledger import scopes, settings
 from stilltrue.ledger.database import Connection, Ledger
 from stilltrue.models.embedder import CheckedEmbedder
 from stilltrue.models.tokenizer import CountTokens
+from stilltrue.servers import Qdrant, QdrantLike
 from stilltrue.stored import StoredScope
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
@@ -30,13 +31,21 @@ _inherited: list[object] = []
 class Store:
     def __init__(
         self,
-        folder: Path,
+        folder: Path | None,
         *,
         embedder: CheckedEmbedder,
         count_tokens: CountTokens,
         clock: Clock | None,
         policy: Policy,
+        database_url: str | None = None,
+        qdrant: "QdrantLike | None" = None,
     ) -> None:
+        place = folder if database_url is None else database_url
+        if place is None:
+            raise InputError(
+                'Give the store\'s folder, as in Memory("./memory"), or a `database_url`.'
+            )
+        self._qdrant = qdrant if isinstance(qdrant, Qdrant | None) else Qdrant(qdrant)
         self.folder = folder
         self.embedder = embedder
         self.encoder = embedder if embedder.is_default else CheckedEmbedder()
@@ -46,7 +55,7 @@ class Store:
         self.on_jobs: Callable[[], None] | None = None
         self.closed = False
         self._clock = clock or (lambda: datetime.now(UTC))
-        self._ledger = Ledger(folder)
+        self._ledger = Ledger(place)
         self._start_caches()
         _open_stores.add(self)
 
@@ -132,8 +141,13 @@ class Store:
         self._start_caches()
 
     def _start_caches(self) -> None:
-        self.index = EmbeddedIndex(self._ledger, self.folder / "index")
+        self.index = open_index(self._ledger, self.folder, self._qdrant)
         self._views = ViewCache(self.index.unload)
+
+
+def require_store(place: Path | str) -> None:
+    """Raises `NoStoreError` unless the folder or database holds a store already."""
+    Ledger(place, create=False).close()
 
 
 def require_size(embedder: CheckedEmbedder, size: int, known: int | None) -> None:

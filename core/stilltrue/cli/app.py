@@ -10,12 +10,13 @@ from typing import Annotated
 
 import typer
 
-from stilltrue.cli import output, reading, transfer
+from stilltrue.cli import migrate, output, reading, transfer
 from stilltrue.errors import StilltrueError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(transfer.commands)
 app.add_typer(reading.commands)
+app.add_typer(migrate.commands)
 
 
 def _show_version(wanted: bool) -> None:

@@ -21,7 +21,23 @@ def _check_scope(name: str) -> str:
     return name
 
 
-Store = Annotated[Path, typer.Option("--store", metavar="DIR", help="The store's folder.")]
+Store = Annotated[Path | None, typer.Option("--store", metavar="DIR", help="The store's folder.")]
+DatabaseUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--database-url",
+        metavar="URL",
+        help="A store in PostgreSQL, in place of --store. Default: $STILLTRUE_DATABASE_URL.",
+    ),
+]
+QdrantUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--qdrant",
+        metavar="URL",
+        help="A Qdrant server for the index. Default: $STILLTRUE_QDRANT_URL.",
+    ),
+]
 ScopeName = Annotated[
     str,
     typer.Option("--scope", metavar="NAME", callback=_check_scope, help="The user, team or agent."),

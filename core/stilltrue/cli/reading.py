@@ -16,14 +16,16 @@ commands = typer.Typer()
 def recall(
     query: Annotated[str, typer.Argument(help="A question, or the words to look for.")],
     scope: options.ScopeName,
-    store: options.Store,
+    store: options.Store = None,
+    database_url: options.DatabaseUrl = None,
+    qdrant: options.QdrantUrl = None,
     budget: Annotated[int, typer.Option(min=0, metavar="N", help="The most tokens to use.")] = 1000,
     as_of: options.AsOf = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show how each item scored.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Print what a model would be given for a query."""
-    with stores.existing_scope(store, scope) as source:
+    with stores.existing_scope(stores.locate(store, database_url, qdrant), scope) as source:
         context = source.recall(query, budget=budget, as_of=as_of)
     if as_json:
         output.print_json(context)

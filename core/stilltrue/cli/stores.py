@@ -1,40 +1,80 @@
 """Open the store and scope that a command names."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import typer
 
 from stilltrue.errors import NotFoundError, StoreError
 
 if TYPE_CHECKING:
-    from stilltrue import Scope
+    from stilltrue import Memory, Scope
 
 _SCOPES_SHOWN = 20
 
 
-@contextmanager
-def writable_scope(store: Path, name: str) -> Iterator["Scope"]:
-    """Open a scope, creating the store if need be."""
-    from stilltrue import Memory
+@dataclass(frozen=True, slots=True)
+class Place:
+    """`ledger` is a folder, or a database's URL, which may hold a password."""
 
-    with Memory(store.expanduser()) as memory:
+    ledger: Path | str = field(repr=False)
+    qdrant: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.ledger) if isinstance(self.ledger, Path) else "the database"
+
+
+def locate(store: Path | None, database_url: str | None, qdrant: str | None) -> Place:
+    """Read the three options that say where a store is. An option beats the environment."""
+    if store is not None and database_url is not None:
+        raise typer.BadParameter("give --store or --database-url, not both")
+    if store is not None and str(store).startswith(("postgres:", "postgresql:")):
+        raise typer.BadParameter("--store is a folder; give a URL as --database-url")
+    ledger = store.expanduser() if store else database_url
+    if ledger is None:
+        ledger = os.environ.get("STILLTRUE_DATABASE_URL")
+    if not ledger:
+        raise typer.BadParameter("say where the store is, with --store or --database-url")
+    return Place(ledger, qdrant or os.environ.get("STILLTRUE_QDRANT_URL") or None)
+
+
+def open_memory(place: Place, *, create: bool = False) -> "Memory":
+    """Without `create` the store must exist, so that a slip in a name makes no empty one."""
+    from stilltrue import Memory
+    from stilltrue.ledger.database import NoStoreError
+    from stilltrue.store import require_store
+
+    if not create:
+        try:
+            require_store(place.ledger)
+        except NoStoreError as error:
+            option = "--store" if isinstance(place.ledger, Path) else "--database-url"
+            raise StoreError(
+                f"there is no store in {error.location}. "
+                f"Check {option}, or create one with 'stilltrue import'."
+            ) from error
+    folder, url = (place.ledger, None) if isinstance(place.ledger, Path) else (None, place.ledger)
+    return Memory(folder, database_url=url, qdrant=place.qdrant)
+
+
+@contextmanager
+def writable_scope(place: Place, name: str) -> Iterator["Scope"]:
+    """Open a scope, creating the store if need be."""
+    with open_memory(place, create=True) as memory:
         yield memory.scope(name)
 
 
 @contextmanager
-def existing_scope(store: Path, name: str) -> Iterator["Scope"]:
+def existing_scope(place: Place, name: str) -> Iterator["Scope"]:
     """Open a scope that must exist, so that a slip in a name isn't taken for an empty memory."""
-    if not (store.expanduser() / "ledger.db").is_file():
-        raise StoreError(
-            f"there is no store in {store}. Check --store, or create one with 'stilltrue import'."
-        )
-    from stilltrue import Memory
-
-    with Memory(store.expanduser()) as memory:
+    with open_memory(place) as memory:
         known = list(memory.scopes())
         if name not in known:
-            raise NotFoundError(f"there is no scope {name!r} in {store}. {_describe(known)}")
+            raise NotFoundError(f"there is no scope {name!r} in {place}. {_describe(known)}")
         yield memory.scope(name)
 
 

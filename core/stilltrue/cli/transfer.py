@@ -24,7 +24,9 @@ def import_file(
         Path, typer.Argument(help="JSON, JSON Lines, CSV, or a ChatGPT or Claude export.")
     ],
     scope: options.ScopeName,
-    store: options.Store,
+    store: options.Store = None,
+    database_url: options.DatabaseUrl = None,
+    qdrant: options.QdrantUrl = None,
     date_order: Annotated[
         str | None,
         typer.Option(metavar="ORDER", help="How to read 01/02/2025: dmy, mdy or ymd."),
@@ -38,6 +40,7 @@ def import_file(
     """Import a chat history. Running it again adds only what is new."""
     from stilltrue.importers import read_messages
 
+    place = stores.locate(store, database_url, qdrant)
     outcomes: Counter[str] = Counter()
     skipped: Counter[str] = Counter()
     with output.progress() as report:
@@ -45,7 +48,7 @@ def import_file(
         with closing(messages):
             # The first message comes once the file has passed, so a bad file creates no store.
             opening = list(islice(messages, 1))
-            with stores.writable_scope(store, scope) as target:
+            with stores.writable_scope(place, scope) as target:
                 for batch in _batches(chain(opening, messages)):
                     for decision in target.observe(batch).decisions:
                         outcomes[decision.outcome] += 1

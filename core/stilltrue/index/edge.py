@@ -1,6 +1,8 @@
 """The embedded engine: a private, disposable Qdrant Edge shard."""
 
+import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,13 +18,13 @@ class EdgeEngine:
     """One process's shard, in a folder of its own under `parent`."""
 
     def __init__(self, parent: Path, dimensions: int) -> None:
-        parent.mkdir(parents=True, exist_ok=True)
+        parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         remove_abandoned_shards(parent)
         self._folder = parent / uuid.uuid4().hex
         # The system frees the lock when the process dies, which is how others know.
         self._alive = FileLock(self._folder.with_suffix(".lock"), thread_local=False)
         self._alive.acquire()
-        self._folder.mkdir()
+        self._folder.mkdir(mode=0o700)
         config = edge.EdgeConfig(
             vectors={"dense": edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
             sparse_vectors={"keywords": edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
@@ -59,6 +61,16 @@ class EdgeEngine:
     def _delete(self, condition: edge.FieldCondition) -> None:
         matching = edge.Filter(must=[condition])
         self._shard.update(edge.UpdateOperation.delete_points_by_filter(matching))
+
+
+def temporary_parent() -> Path:
+    """For a store with no folder. The name is fixed, so that dead processes' shards are found."""
+    user = os.getuid() if hasattr(os, "getuid") else None
+    parent = Path(tempfile.gettempdir(), f"stilltrue-index-{user or 0}")
+    parent.mkdir(mode=0o700, exist_ok=True)
+    if user is not None and parent.lstat().st_uid != user:
+        raise PermissionError(f"{parent} belongs to another user")
+    return parent
 
 
 def remove_abandoned_shards(parent: Path) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stilltrue.errors import StoreError
-from stilltrue.index.edge import EdgeEngine
+from stilltrue.index.edge import EdgeEngine, remove_abandoned_shards, temporary_parent
 from stilltrue.index.engine import Engine, Search
 from stilltrue.index.points import points_of
 from stilltrue.ledger import scopes
@@ -22,9 +22,9 @@ logger = logging.getLogger(__name__)
 class EmbeddedIndex:
     """Loads a scope on its first search, and applies its changes before each later one."""
 
-    def __init__(self, ledger: Ledger, folder: Path) -> None:
+    def __init__(self, ledger: Ledger, folder: Path | None) -> None:
         self._ledger = ledger
-        self._folder = folder
+        self._folder = folder or temporary_parent()
         self._lock = threading.RLock()
         self._engine: Engine | None = None
         self._dimensions = 0
@@ -50,6 +50,16 @@ class EmbeddedIndex:
                     f"The index can't be built in {self._folder}: {error}. "
                     "Check that you may write there, and that the disk has room."
                 ) from error
+
+    def apply(self, scope: StoredScope) -> None:
+        with self._lock:
+            if scope.key in self._versions:
+                self.search(scope, self._dimensions, [])
+
+    def erase(self, scope_key: int) -> None:
+        # Edge only marks a point as deleted, so the whole shard goes.
+        self.close()
+        remove_abandoned_shards(self._folder)
 
     def unload(self, scope_key: int) -> None:
         with self._lock:

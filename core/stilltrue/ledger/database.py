@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
-from filelock import FileLock
 
-from stilltrue.errors import StoreError
+from stilltrue.errors import InputError, StoreError
 from stilltrue.ledger import migrations, sqlite
+from stilltrue.ledger.backend import Backend
 
 Connection = sa.Connection
 
@@ -18,18 +18,20 @@ _migrating = threading.Lock()
 
 
 class Ledger:
-    """A database at the current format. Its errors come out as `StoreError`."""
+    """A database at the current format. Its errors come out as `StoreError`.
 
-    def __init__(self, folder: Path) -> None:
-        self.location = str(folder)
-        self._engine = sqlite.create_engine(folder)
-        self._writing = threading.Lock()
+    `place` is a folder, or a PostgreSQL URL.
+    """
+
+    def __init__(self, place: Path | str, *, create: bool = True) -> None:
+        self._backend = _backend(place)
+        self._engine = self._backend.engine
+        self.location = self._backend.location
         try:
-            with self._explained("opened"):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                # SQLite doesn't wait when two processes switch a new file to WAL at once.
-                with FileLock(folder / "open.lock"):
-                    self._migrate()
+            if not create and isinstance(place, Path) and not (place / sqlite.FILE_NAME).is_file():
+                raise NoStoreError(self.location)
+            with self._explained("opened"), self._backend.opening():
+                self._migrate(create=create)
         except BaseException:
             self.close()
             raise
@@ -38,45 +40,75 @@ class Ledger:
     def read(self) -> Iterator[Connection]:
         """One snapshot, which blocks no writer."""
         with self._explained("read"), self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
+            self._backend.begin_read(connection)
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """One transaction, durable once the block ends."""
-        # SQLite's own wait polls, so this process's threads queue here instead.
-        with self._writing, self._explained("written"), self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        """One transaction, durable once the block ends. On PostgreSQL, others run beside it."""
+        with self._backend.queue(), self._explained("written"), self._engine.begin() as connection:
+            self._backend.begin_write(connection)
             yield connection
 
+    @contextmanager
+    def exclusive(self) -> Iterator[Connection]:
+        """A write with no time limit, which waits for any other of its kind."""
+        with self._backend.queue(), self._explained("written"), self._engine.begin() as connection:
+            self._backend.begin_exclusive(connection)
+            yield connection
+
+    @contextmanager
+    def mutex(self, number: int) -> Iterator[None]:
+        """A lock among all hosts, freed if its holder dies. Only 0 may be taken inside another."""
+        with self._explained("locked"), self._backend.mutex(number):
+            yield
+
     def scrub(self) -> None:
-        """Empties the write-ahead log, which still holds the pages of deleted rows."""
-        with self._writing, self._explained("scrubbed"), self._engine.connect() as connection:
-            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        if busy:
-            raise StoreError(
-                "The text is deleted, but a long read by another process keeps it in the "
-                "write-ahead log. Repeat the call once that has ended."
-            )
+        """Empties SQLite's write-ahead log, which still holds the pages of deleted rows."""
+        with self._explained("scrubbed"):
+            self._backend.scrub()
 
     def close(self) -> None:
         """Closes the idle connections. A later transaction opens another."""
         self._engine.dispose()
 
-    def _migrate(self) -> None:
-        with self.read() as connection:
+    def _migrate(self, *, create: bool) -> None:
+        with self._engine.connect() as connection:
+            self._backend.begin_read(connection)
             if migrations.is_current(connection):
                 return
-        with _migrating, self.write() as connection:
-            migrations.upgrade(connection)
+            if not create and not sa.inspect(connection).has_table("scopes"):
+                raise NoStoreError(self.location)
+        with _migrating, self.exclusive() as connection:
+            if not migrations.is_current(connection):
+                migrations.upgrade(connection)
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
         try:
             yield
         except (sa.exc.SQLAlchemyError, OSError) as error:
-            cause = getattr(error, "orig", None) or error
-            raise StoreError(
-                f"The store at {self.location} can't be {action}: {cause}. Check that it is a "
-                "stilltrue store, that you may write to it, and that its disk has room."
-            ) from error
+            cause = self._backend.explain(getattr(error, "orig", None) or error)
+            raise StoreError(f"The store at {self.location} can't be {action}: {cause}") from error
+
+
+class NoStoreError(StoreError):
+    """There is nothing to open, and nothing was to be made."""
+
+    def __init__(self, location: str) -> None:
+        super().__init__(f"There is no store at {location}. Check the name.")
+        self.location = location
+
+
+def _backend(place: Path | str) -> Backend:
+    if isinstance(place, Path):
+        return sqlite.SQLite(place)
+    if not isinstance(place, str):
+        raise InputError(f"`database_url` must be a string, not {type(place).__name__}.")
+    try:
+        from stilltrue.ledger.postgres import Postgres
+    except ImportError as error:
+        raise StoreError(
+            "PostgreSQL needs psycopg. Install stilltrue with its `postgres` extra."
+        ) from error
+    return Postgres(place)

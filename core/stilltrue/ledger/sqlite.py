@@ -1,20 +1,87 @@
-"""Connections to the embedded ledger."""
+"""The embedded ledger: one SQLite file in the store's folder."""
 
 import json
 import sqlite3
+import threading
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
+from filelock import FileLock
+
+from stilltrue.errors import StoreError
+from stilltrue.ledger.backend import READ_SECONDS, WRITE_SECONDS
 
 FILE_NAME = "ledger.db"
-_BUSY_SECONDS = 60
+_LOCK_FILES = 16
+_DAMAGED = f"{FILE_NAME} is damaged or is not a stilltrue store. Restore it from a backup."
+_REMEDIES = {
+    sqlite3.SQLITE_BUSY: "Another process has been writing for too long. Try again.",
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+}
 
 
-def create_engine(folder: Path) -> sa.Engine:
-    def connect() -> sqlite3.Connection:
+class SQLite:
+    def __init__(self, folder: Path) -> None:
+        self.location = str(folder)
+        self._folder = folder
+        self._writing = threading.Lock()
+        self.engine = sa.create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=sa.QueuePool,
+            max_overflow=-1,
+            hide_parameters=True,
+            json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+        )
+
+    def begin_read(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_write(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def begin_exclusive(self, connection: sa.Connection) -> None:
+        self.begin_write(connection)
+
+    def opening(self) -> AbstractContextManager[object]:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # SQLite doesn't wait when two processes switch a new file to WAL at once.
+        return FileLock(self._folder / "open.lock")
+
+    def queue(self) -> AbstractContextManager[object]:
+        # SQLite's own wait polls, so this process's threads queue here instead.
+        return self._writing
+
+    def mutex(self, number: int) -> AbstractContextManager[object]:
+        shared = number and 1 + number % _LOCK_FILES
+        return FileLock(self._folder / f"mutex-{shared}.lock", timeout=READ_SECONDS)
+
+    def scrub(self) -> None:
+        with self._writing, self.engine.connect() as connection:
+            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        if busy:
+            raise StoreError(
+                "The text is deleted, but a long read by another process keeps it in the "
+                "write-ahead log. Repeat the call once that has ended."
+            )
+
+    def explain(self, error: BaseException) -> str:
+        remedy = _REMEDIES.get(
+            getattr(error, "sqlite_errorcode", 0) & 0xFF,
+            "Check that it is a stilltrue store, that you may write to it, and that its disk "
+            "has room.",
+        )
+        return f"{str(error).rstrip('.')}. {remedy}"
+
+    def after_fork(self) -> None:
+        self._writing = threading.Lock()
+
+    def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            folder / FILE_NAME, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            self._folder / FILE_NAME, WRITE_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
             for pragma in ("journal_mode=WAL", "synchronous=FULL"):
@@ -25,12 +92,3 @@ def create_engine(folder: Path) -> sa.Engine:
             connection.close()
             raise
         return connection
-
-    return sa.create_engine(
-        "sqlite://",
-        creator=connect,
-        poolclass=sa.QueuePool,
-        max_overflow=-1,
-        hide_parameters=True,
-        json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
-    )

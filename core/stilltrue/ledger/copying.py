@@ -1,0 +1,100 @@
+"""Copies an embedded ledger to PostgreSQL, all of it or nothing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from stilltrue.errors import StoreError
+from stilltrue.ledger.database import Connection, Ledger
+from stilltrue.ledger.schema import jobs, metadata, settings
+
+Progress = Callable[[str, int, int], None]
+
+_BATCH_ROWS = 1_000
+_BATCH_BYTES = 16_000_000
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+_GIVEN = sa.text("SELECT name, seq FROM sqlite_sequence")
+_CONTINUE = sa.text("SELECT setval(pg_get_serial_sequence(:table, :column), :last)")
+
+
+def copy_store(folder: Path, url: str, report: Progress) -> dict[str, int]:
+    """Copies one snapshot in one transaction, and returns the number of rows by table."""
+    with (
+        closing(Ledger(folder, create=False)) as source,
+        closing(Ledger(url)) as target,
+        target.exclusive() as writer,
+    ):
+        _claim(writer, target.location)
+        copied = dict.fromkeys(metadata.tables, 0)
+        for table, rows, total in _batches(source):
+            writer.execute(sa.insert(table), rows)
+            copied[table.name] += len(rows)
+            report("copying", sum(copied.values()), total)
+        for name, column, last in _last_keys(source):
+            writer.execute(_CONTINUE, {"table": name, "column": column, "last": last})
+        # No worker of the old store can finish a job in the new one.
+        held = jobs.c.worker.is_not(None)
+        writer.execute(sa.update(jobs).where(held).values(worker=None, due_at=_LONG_AGO))
+    return copied
+
+
+def _claim(writer: Connection, location: str) -> None:
+    """Keeps other writers out until the commit. Settings alone don't count as use."""
+    tables = metadata.sorted_tables
+    _require_empty(writer, location)  # first without the lock, so as not to stall a live store
+    names = ", ".join(map(writer.dialect.identifier_preparer.format_table, tables))
+    writer.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
+    _require_empty(writer, location)
+    writer.execute(sa.delete(settings))
+
+
+def _require_empty(writer: Connection, location: str) -> None:
+    for table in metadata.sorted_tables:
+        if table is not settings and writer.scalar(sa.select(sa.exists().select_from(table))):
+            raise StoreError(
+                f"The database at {location} is in use: it holds a store already, and nothing "
+                "was copied. Migrate to an empty database."
+            )
+
+
+def _batches(source: Ledger) -> Iterator[tuple[sa.Table, list[dict[str, Any]], int]]:
+    """A generator, so that the target's errors aren't put down to the source."""
+    with source.read() as reader:
+        tables = metadata.sorted_tables
+        if unknown := set(sa.inspect(reader).get_table_names()) - {
+            *metadata.tables,
+            "alembic_version",
+        }:
+            raise StoreError(
+                f"The store has tables that this version can't copy: {', '.join(sorted(unknown))}. "
+                "Move them elsewhere first."
+            )
+        counts = (reader.execute(sa.select(sa.func.count()).select_from(each)) for each in tables)
+        total = sum(count.scalar_one() for count in counts)
+        for table in tables:
+            rows, size = [], 0
+            for row in reader.execute(sa.select(table)).mappings():
+                rows.append(dict(row))
+                size += sum(len(value) for value in row.values() if isinstance(value, str | bytes))
+                if len(rows) == _BATCH_ROWS or size >= _BATCH_BYTES:
+                    yield table, rows, total
+                    rows, size = [], 0
+            if rows:
+                yield table, rows, total
+
+
+def _last_keys(source: Ledger) -> list[tuple[str, str, int]]:
+    """The highest key that each table has given out, even to a row that has since gone."""
+    found = []
+    with source.read() as reader:
+        given = {row.name: row.seq for row in reader.execute(_GIVEN)}
+        for table in metadata.sorted_tables:
+            if (column := table.autoincrement_column) is not None and (
+                last := given.get(table.name) or reader.scalar(sa.select(sa.func.max(column)))
+            ):
+                found.append((table.name, column.name, last))
+    return found
