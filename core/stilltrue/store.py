@@ -1,15 +1,18 @@
 """The open store: the ledger, the index, the models and the clock that the core shares."""
 
 import os
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from stilltrue.errors import InputError, ModelError, NotFoundError, StoreError
 from stilltrue.index.opening import open_index
+from stilltrue.index.server import identify
 from stilltrue.ledger import scopes, settings
 from stilltrue.ledger.database import Connection, Ledger
 from stilltrue.models.embedder import CheckedEmbedder
@@ -26,6 +29,8 @@ Clock = Callable[[], datetime]
 _open_stores: "weakref.WeakSet[Store]" = weakref.WeakSet()
 # A child must neither use nor tidy away what its parent has open.
 _inherited: list[object] = []
+_forking: "list[Store]" = []
+_fork_lock = threading.Lock()
 
 
 class Store:
@@ -56,7 +61,13 @@ class Store:
         self.closed = False
         self._clock = clock or (lambda: datetime.now(UTC))
         self._ledger = Ledger(place)
-        self._start_caches()
+        try:
+            self._start_caches()
+            if self._qdrant:
+                identify(self._ledger)
+        except BaseException:
+            self._ledger.close()
+            raise
         _open_stores.add(self)
 
     @property
@@ -107,7 +118,9 @@ class Store:
                 yield transaction
                 transaction.settle()
             slot.view = view
-        if transaction.has_jobs and self.on_jobs:
+        if self._qdrant:
+            self._index_later(name)
+        elif transaction.has_jobs and self.on_jobs:
             self.on_jobs()
 
     def recorded_embedder(self, connection: Connection) -> tuple[str | None, int | None]:
@@ -136,12 +149,20 @@ class Store:
     def close(self) -> None:
         self.closed = True
         _open_stores.discard(self)
-        self.index.close()
-        self._ledger.close()
+        try:
+            self.index.close()
+        finally:
+            self._ledger.close()
         self._start_caches()
 
+    def _index_later(self, name: str) -> None:
+        self.unindexed.add(name)
+        if self.on_jobs:
+            self.on_jobs()
+
     def _start_caches(self) -> None:
-        self.index = open_index(self._ledger, self.folder, self._qdrant)
+        self.unindexed: set[str] = set()  # scopes for the worker to send to a Qdrant server
+        self.index = open_index(self._ledger, self.folder, self._qdrant, self._index_later)
         self._views = ViewCache(self.index.unload)
 
 
@@ -159,15 +180,27 @@ def require_size(embedder: CheckedEmbedder, size: int, known: int | None) -> Non
 
 
 def _before_fork() -> None:
-    for store in list(_open_stores):
-        store._ledger.close()  # SQLite's locks don't survive a fork
+    _fork_lock.acquire()
+    _forking.extend(_open_stores)
+    for store in _forking:
+        store._ledger.before_fork()
 
 
-def _after_fork_in_child() -> None:
-    for store in list(_open_stores):
-        _inherited.append(store.index)
-        store._start_caches()
+def _after_fork(*, in_child: bool) -> None:
+    try:
+        for store in _forking:
+            store._ledger.after_fork(in_child=in_child)
+            if in_child:
+                _inherited.append(store.index)
+                store._start_caches()
+    finally:
+        _forking.clear()
+        _fork_lock.release()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=partial(_after_fork, in_child=False),
+        after_in_child=partial(_after_fork, in_child=True),
+    )

@@ -50,9 +50,13 @@ class ViewCache:
     def caught_up(self, slot: Slot, connection: Connection, scope: StoredScope) -> View:
         """The slot's view, brought up to `scope.version`."""
         view, slot.view = slot.view, None  # a failure half-way leaves no half-applied view
-        if view is not None and view.scope.key != scope.key:
+        # The scope was erased and made again, or the database has gone back to a backup.
+        if view is not None and (
+            view.scope.secret != scope.secret or view.scope.version > scope.version
+        ):
             self._on_unload(view.scope.key)
-        if view is None or view.scope.key != scope.key:
+            view = None
+        if view is None:
             view = View(replace(scope, version=0))
         if view.scope.version < scope.version:
             changed = scopes.changed_since(connection, scope, view.scope.version)

@@ -1,18 +1,19 @@
 """Runs the durable queue on a thread that lives only while there is work."""
 
 import logging
+import math
 import os
-import socket
 import threading
 import time
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 
+from stilltrue.arguments import storable
 from stilltrue.errors import ModelError, StilltrueError, StoreError
-from stilltrue.ledger import jobs
+from stilltrue.ledger import jobs, scopes
 from stilltrue.ledger.jobs import Job
 from stilltrue.store import Store
+from stilltrue.worker_names import has_died, new_name
 
 # Takes a scope and some of its episodes' keys. It must be safe to run twice.
 Handler = Callable[[str, list[int]], None]
@@ -23,6 +24,7 @@ _HOLD = timedelta(minutes=15)
 _FIRST_RETRY = timedelta(seconds=2)
 _FLUSH_PAUSES = (0.0, 0.25, 1.0)
 _POLL_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 15.0
 _CLOSE_SECONDS = 1.0
 logger = logging.getLogger(__name__)
 
@@ -45,13 +47,16 @@ class Worker:
                 self._thread.start()
 
     def flush(self, timeout: float | None) -> None:
-        """Waits for the queue, and tries failed jobs again without their back-off."""
-        deadline = None if timeout is None else time.monotonic() + timeout
+        """Waits for the queue and the index, and tries failed jobs again with no back-off."""
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        self._drain(deadline)
+        if not self._store.index.catch_up(deadline):
+            raise FlushTimeoutError("The index has not caught up yet. Call flush() again.")
+
+    def _drain(self, deadline: float) -> None:
         left: list[Job] = []
         for pause in _FLUSH_PAUSES:
-            time.sleep(
-                pause if deadline is None else min(pause, max(0, deadline - time.monotonic()))
-            )
+            time.sleep(min(pause, max(0, deadline - time.monotonic())))
             if not (left := self._queued()):
                 return
             with self._store.ledger.write() as connection:
@@ -59,7 +64,7 @@ class Worker:
             self.wake()
             tried = {(job.episode_key, job.kind): job.attempts for job in left}
             while any(tried.get((job.episode_key, job.kind)) == job.attempts for job in left):
-                if deadline is not None and time.monotonic() >= deadline:
+                if time.monotonic() >= deadline:
                     raise FlushTimeoutError(
                         f"{len(left)} background jobs are not done yet. They stay queued."
                     )
@@ -83,12 +88,18 @@ class Worker:
         if thread is not None and thread is not threading.current_thread():
             thread.join(_CLOSE_SECONDS)
             if thread.is_alive():
-                with self._store.ledger.write() as connection:
-                    jobs.release(connection, self._name, self._store.now())
+                self._release()
+
+    def _release(self) -> None:
+        try:
+            with self._store.ledger.write() as connection:
+                jobs.release(connection, self._name, self._store.now())
+        except StoreError as error:
+            logger.warning("Jobs in hand go back to the queue once their hold lapses: %s", error)
 
     def _reset(self) -> None:
         self._pid = os.getpid()
-        self._name = f"{socket.gethostname()} {self._pid} {uuid.uuid4().hex[:8]}"
+        self._name = new_name()
         self._lock = threading.Lock()
         self._woken = threading.Event()
         self._thread = None
@@ -103,19 +114,40 @@ class Worker:
             return jobs.queued(connection, self._handlers.keys())
 
     def _run(self) -> None:
+        pause = _POLL_SECONDS
         while True:
             self._woken.clear()
-            try:
-                waiting = self._work_until_idle()
-            except StoreError as error:
-                waiting = not self._stopping
-                if waiting:
-                    logger.warning("Background work is waiting for the store: %s", error)
+            waiting, problem = False, None
+            for duty in (self._feed_index, self._work_until_idle):
+                try:
+                    waiting |= duty()
+                except Exception as error:  # the thread has to outlive it, or nothing would run
+                    waiting, problem = True, _cause(error)
+            if problem and pause == _POLL_SECONDS and not self._stopping:
+                logger.warning("Background work is held up, and will be tried again: %s", problem)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS) if problem else _POLL_SECONDS
             with self._lock:
                 if self._stopping or not (waiting or self._woken.is_set()):
                     self._thread = None
                     return
-            self._woken.wait(_POLL_SECONDS)
+            self._woken.wait(pause)
+
+    def _feed_index(self) -> bool:
+        """Sends new writes to a Qdrant server, so that the next recall needn't."""
+        unindexed = self._store.unindexed
+        for name in list(unindexed):
+            if self._stopping:
+                break
+            unindexed.discard(name)
+            try:
+                with self._store.ledger.read() as connection:
+                    scope = scopes.find(connection, name)
+                if scope:
+                    self._store.index.apply(scope)
+            except BaseException:
+                unindexed.add(name)
+                raise
+        return bool(unindexed)
 
     def _work_until_idle(self) -> bool:
         """Returns whether any job will fall due later."""
@@ -124,7 +156,7 @@ class Worker:
             now = self._store.now()
             batches: dict[tuple[str, str], list[Job]] = {}
             for job in queue:
-                if _is_due(job, now):
+                if self._is_due(job, now):
                     batches.setdefault((job.kind, job.scope), []).append(job)
             if not batches:
                 break
@@ -134,6 +166,11 @@ class Worker:
                         self._work(kind, scope, due[start : start + _BATCH])
             queue = [] if self._stopping else self._queued()
         return any(job.due_at is not None for job in queue)
+
+    def _is_due(self, job: Job, now: datetime) -> bool:
+        # A job that this worker still holds is one whose end an outage kept it from recording.
+        abandoned = job.worker is not None and (job.worker == self._name or has_died(job.worker))
+        return abandoned or (job.due_at is not None and job.due_at <= now)
 
     def _work(self, kind: str, scope: str, wanted: Sequence[Job]) -> None:
         with self._store.ledger.write() as connection:
@@ -151,8 +188,7 @@ class Worker:
                 jobs.finish(connection, held, self._name)
 
     def _record_failure(self, held: Sequence[Job], error: Exception) -> None:
-        # Another library's message might quote the text that it was given.
-        cause = str(error) if isinstance(error, StilltrueError) else f"{type(error).__name__}."
+        cause = _cause(error)
         with self._store.ledger.write() as connection:
             for job in held:
                 retry_at = self._store.now() + _FIRST_RETRY * 4 ** min(job.attempts, ATTEMPTS)
@@ -160,25 +196,10 @@ class Worker:
                 jobs.fail(connection, job, self._name, cause, None if gave_up else retry_at)
 
 
+def _cause(error: Exception) -> str:
+    # Another library's message might quote the text that it was given.
+    return storable(str(error)) if isinstance(error, StilltrueError) else f"{type(error).__name__}."
+
+
 class FlushTimeoutError(StilltrueError, TimeoutError):
     """`flush` ran out of time."""
-
-
-def _is_due(job: Job, now: datetime) -> bool:
-    return (job.due_at is not None and job.due_at <= now) or _has_died(job.worker)
-
-
-def _has_died(worker: str | None) -> bool:
-    """On its own host, a dead worker's jobs needn't wait for its hold to lapse."""
-    if worker is None or os.name != "posix":
-        return False
-    host, pid, _ = worker.rsplit(" ", 2)
-    if host != socket.gethostname():
-        return False
-    try:
-        os.kill(int(pid), 0)
-    except ProcessLookupError:
-        return True
-    except PermissionError:
-        return False  # alive, under another user
-    return False

@@ -10,8 +10,7 @@ from pathlib import Path
 import qdrant_edge as edge
 from filelock import FileLock, Timeout
 
-from stilltrue.index.engine import Keywords, Point, Search
-from stilltrue.stored import episode_key_of
+from stilltrue.index.engine import Keywords, Point, Search, payload_of, tenant
 
 
 class EdgeEngine:
@@ -49,7 +48,7 @@ class EdgeEngine:
         return [{int(hit.id): hit.score for hit in hits} for hits in results]
 
     def drop(self, scope_key: int) -> None:
-        tenants = [_tenant(scope_key, kind) for kind in ("passage", "claim")]
+        tenants = [tenant(scope_key, kind) for kind in ("passage", "claim")]
         self._delete(edge.FieldCondition("tenant", match=edge.MatchAny(tenants)))
 
     def close(self) -> None:
@@ -89,31 +88,22 @@ def _remove(folder: Path, lock: FileLock) -> None:
     Path(lock.lock_file).unlink(missing_ok=True)
 
 
-def _tenant(scope_key: int, kind: str) -> str:
-    return f"{scope_key}/{kind}"
-
-
 def _point(scope_key: int, point: Point) -> edge.Point:
     vectors: dict[str, edge.NamedVector] = {"keywords": edge.SparseVector(*point.keywords)}
     if point.dense is not None:
         vectors["dense"] = point.dense.tolist()
-    payload = {
-        "tenant": _tenant(scope_key, point.kind),
-        "episode": episode_key_of(point.key),
-        "at": point.timestamp,
-    }
-    return edge.Point(point.key, vectors, payload)
+    return edge.Point(point.key, vectors, payload_of(scope_key, point))
 
 
 def _request(scope_key: int, search: Search) -> edge.QueryRequest:
-    tenant = edge.FieldCondition("tenant", match=edge.MatchValue(_tenant(scope_key, search.kind)))
-    conditions: list[edge.ConditionType] = [tenant]
+    own = edge.FieldCondition("tenant", match=edge.MatchValue(tenant(scope_key, search.kind)))
+    conditions: list[edge.ConditionType] = [own]
     if search.since is not None or search.until is not None:
         period = edge.RangeFloat(gte=search.since, lte=search.until)
         conditions.append(edge.FieldCondition("at", range=period))
     if isinstance(search.query, Keywords):
         query = edge.Query.Nearest(edge.SparseVector(*search.query), using="keywords")
-        params = edge.SearchParams(idf=edge.IdfParams(corpus=edge.Filter(must=[tenant])))
+        params = edge.SearchParams(idf=edge.IdfParams(corpus=edge.Filter(must=[own])))
     else:
         query, params = edge.Query.Nearest(search.query.tolist(), using="dense"), None
     matching = edge.Filter(must=conditions)

@@ -1,13 +1,14 @@
 """Keeps this process's shard in step with the change log."""
 
 import logging
+import math
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 from stilltrue.errors import StoreError
 from stilltrue.index.edge import EdgeEngine, remove_abandoned_shards, temporary_parent
-from stilltrue.index.engine import Engine, Search
+from stilltrue.index.engine import Search
 from stilltrue.index.points import points_of
 from stilltrue.ledger import scopes
 from stilltrue.ledger.database import Ledger
@@ -26,7 +27,7 @@ class EmbeddedIndex:
         self._ledger = ledger
         self._folder = folder or temporary_parent()
         self._lock = threading.RLock()
-        self._engine: Engine | None = None
+        self._engine: EdgeEngine | None = None
         self._dimensions = 0
         self._versions: dict[int, int] = {}
 
@@ -61,6 +62,9 @@ class EmbeddedIndex:
         self.close()
         remove_abandoned_shards(self._folder)
 
+    def catch_up(self, deadline: float = math.inf) -> bool:
+        return True  # a private shard catches up when it is searched
+
     def unload(self, scope_key: int) -> None:
         with self._lock:
             if self._engine is not None and self._versions.pop(scope_key, None) is not None:
@@ -76,7 +80,7 @@ class EmbeddedIndex:
                 except Exception as error:
                     logger.warning("The discarded index didn't close cleanly: %s", error)
 
-    def _caught_up(self, scope: StoredScope) -> Engine:
+    def _caught_up(self, scope: StoredScope) -> EdgeEngine:
         if self._engine is None:
             self._engine = EdgeEngine(self._folder, self._dimensions)
         loaded = self._versions.get(scope.key, 0)

@@ -1,10 +1,11 @@
-"""What a search engine has to do."""
+"""The records that both engines take."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
-from stilltrue.stored import Vectors
+from stilltrue.errors import StoreError
+from stilltrue.ledger.feed import Position
+from stilltrue.stored import Vectors, episode_key_of
 
 PointKind = Literal["passage", "claim"]
 
@@ -38,16 +39,33 @@ class Search:
     until: float | None = None
 
 
-class Engine(Protocol):
-    """Keeps each scope's points apart, and takes keyword rarity from that scope alone."""
+class Embedding(NamedTuple):
+    """The embedder that the ledger's vectors come from."""
 
-    def delete(self, scope_key: int, episode_keys: Sequence[int]) -> None: ...
+    name: str
+    dimensions: int
 
-    def add(self, scope_key: int, points: Sequence[Point]) -> None: ...
 
-    def search(self, scope_key: int, searches: Sequence[Search]) -> list[dict[int, float]]:
-        """For each search, the scores by point key, best first."""
+class Cursor(NamedTuple):
+    """The index has all of the scope's changes before `position`."""
 
-    def drop(self, scope_key: int) -> None: ...
+    scope_key: int
+    stamp: str
+    position: Position
 
-    def close(self) -> None: ...
+
+class UnreachableError(StoreError):
+    """The engine gave no answer at all."""
+
+
+def tenant(scope_key: int, kind: str) -> str:
+    """Searches stay within one tenant, and take keyword rarity from it alone."""
+    return f"{scope_key}/{kind}"
+
+
+def payload_of(scope_key: int, point: Point) -> dict[str, str | float]:
+    return {
+        "tenant": tenant(scope_key, point.kind),
+        "episode": episode_key_of(point.key),
+        "at": point.timestamp,
+    }

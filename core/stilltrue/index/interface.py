@@ -1,5 +1,6 @@
 """What the core asks of an index, embedded or on a server."""
 
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -20,6 +21,9 @@ class Index(Protocol):
 
     def erase(self, scope_key: int) -> None:
         """Removes for good the points of a scope that the ledger no longer has."""
+
+    def catch_up(self, deadline: float = math.inf) -> bool:
+        """Finishes what outages left undone. Returns False at `deadline`, a monotonic time."""
 
     def unload(self, scope_key: int) -> None:
         """Frees what this process holds for the scope."""

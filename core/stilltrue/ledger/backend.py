@@ -19,7 +19,10 @@ class Backend(Protocol):
     def begin_write(self, connection: sa.Connection) -> None: ...
 
     def begin_exclusive(self, connection: sa.Connection) -> None:
-        """Begins a write that may take long, and waits for any other of its kind."""
+        """Begins a write that may take long, once all others have ended, and keeps them out."""
+
+    def make_room(self, connection: sa.Connection) -> None:
+        """Makes whatever has to exist before the tables do."""
 
     def opening(self) -> AbstractContextManager[object]:
         """Held while the format is checked and brought up to date."""

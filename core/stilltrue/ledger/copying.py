@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+import stilltrue.ledger.state.schema  # noqa: F401  (adds its tables to `metadata`)
 from stilltrue.errors import StoreError
 from stilltrue.ledger.database import Connection, Ledger
 from stilltrue.ledger.schema import jobs, metadata, settings
@@ -17,6 +18,7 @@ Progress = Callable[[str, int, int], None]
 _BATCH_ROWS = 1_000
 _BATCH_BYTES = 16_000_000
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+_DATA_VERSION = sa.text("PRAGMA data_version")
 _GIVEN = sa.text("SELECT name, seq FROM sqlite_sequence")
 _CONTINUE = sa.text("SELECT setval(pg_get_serial_sequence(:table, :column), :last)")
 
@@ -28,7 +30,8 @@ def copy_store(folder: Path, url: str, report: Progress) -> dict[str, int]:
         closing(Ledger(url)) as target,
         target.exclusive() as writer,
     ):
-        _claim(writer, target.location)
+        _require_empty(writer, target.location)
+        writer.execute(sa.delete(settings))
         copied = dict.fromkeys(metadata.tables, 0)
         for table, rows, total in _batches(source):
             writer.execute(sa.insert(table), rows)
@@ -42,17 +45,8 @@ def copy_store(folder: Path, url: str, report: Progress) -> dict[str, int]:
     return copied
 
 
-def _claim(writer: Connection, location: str) -> None:
-    """Keeps other writers out until the commit. Settings alone don't count as use."""
-    tables = metadata.sorted_tables
-    _require_empty(writer, location)  # first without the lock, so as not to stall a live store
-    names = ", ".join(map(writer.dialect.identifier_preparer.format_table, tables))
-    writer.exec_driver_sql(f"LOCK TABLE {names} IN EXCLUSIVE MODE")
-    _require_empty(writer, location)
-    writer.execute(sa.delete(settings))
-
-
 def _require_empty(writer: Connection, location: str) -> None:
+    """Settings alone don't count: merely opening a store can write one."""
     for table in metadata.sorted_tables:
         if table is not settings and writer.scalar(sa.select(sa.exists().select_from(table))):
             raise StoreError(
@@ -64,11 +58,9 @@ def _require_empty(writer: Connection, location: str) -> None:
 def _batches(source: Ledger) -> Iterator[tuple[sa.Table, list[dict[str, Any]], int]]:
     """A generator, so that the target's errors aren't put down to the source."""
     with source.read() as reader:
-        tables = metadata.sorted_tables
-        if unknown := set(sa.inspect(reader).get_table_names()) - {
-            *metadata.tables,
-            "alembic_version",
-        }:
+        tables, known = metadata.sorted_tables, {*metadata.tables, "alembic_version"}
+        before = reader.scalar(_DATA_VERSION)
+        if unknown := set(sa.inspect(reader).get_table_names()) - known:
             raise StoreError(
                 f"The store has tables that this version can't copy: {', '.join(sorted(unknown))}. "
                 "Move them elsewhere first."
@@ -85,6 +77,12 @@ def _batches(source: Ledger) -> Iterator[tuple[sa.Table, list[dict[str, Any]], i
                     rows, size = [], 0
             if rows:
                 yield table, rows, total
+        reader.rollback()  # leaves the snapshot, to see what has happened since
+        if reader.scalar(_DATA_VERSION) != before:
+            raise StoreError(
+                f"The store at {source.location} was written to during the copy, so nothing was "
+                "copied. Stop the programs that use it, and migrate again."
+            )
 
 
 def _last_keys(source: Ledger) -> list[tuple[str, str, int]]:

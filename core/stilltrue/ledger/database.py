@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from stilltrue.errors import InputError, StoreError
 from stilltrue.ledger import migrations, sqlite
 from stilltrue.ledger.backend import Backend
+from stilltrue.ledger.forking import ForkGate
 
 Connection = sa.Connection
 
@@ -25,6 +26,7 @@ class Ledger:
 
     def __init__(self, place: Path | str, *, create: bool = True) -> None:
         self._backend = _backend(place)
+        self._gate = ForkGate()
         self._engine = self._backend.engine
         self.location = self._backend.location
         try:
@@ -52,7 +54,7 @@ class Ledger:
 
     @contextmanager
     def exclusive(self) -> Iterator[Connection]:
-        """A write with no time limit, which waits for any other of its kind."""
+        """A write with no time limit, beside which no other write runs."""
         with self._backend.queue(), self._explained("written"), self._engine.begin() as connection:
             self._backend.begin_exclusive(connection)
             yield connection
@@ -72,24 +74,46 @@ class Ledger:
         """Closes the idle connections. A later transaction opens another."""
         self._engine.dispose()
 
+    def before_fork(self) -> None:
+        self._gate.shut()
+        self.close()
+
+    def after_fork(self, *, in_child: bool) -> None:
+        if in_child:
+            self._gate = ForkGate()
+            self._backend.after_fork()
+        else:
+            self._gate.open()
+
     def _migrate(self, *, create: bool) -> None:
         with self._engine.connect() as connection:
             self._backend.begin_read(connection)
-            if migrations.is_current(connection):
+            tables = set(sa.inspect(connection).get_table_names())
+            if tables and not tables >= {"alembic_version", "scopes"}:
+                raise StoreError(
+                    f"The database at {self.location} belongs to another program, and is not a "
+                    "stilltrue store. Choose another place."
+                )
+            if tables and migrations.is_current(connection):
                 return
-            if not create and not sa.inspect(connection).has_table("scopes"):
+            if not tables and not create:
                 raise NoStoreError(self.location)
         with _migrating, self.exclusive() as connection:
             if not migrations.is_current(connection):
+                self._backend.make_room(connection)
                 migrations.upgrade(connection)
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
+        gate = self._gate
+        gate.enter()
         try:
             yield
         except (sa.exc.SQLAlchemyError, OSError) as error:
             cause = self._backend.explain(getattr(error, "orig", None) or error)
             raise StoreError(f"The store at {self.location} can't be {action}: {cause}") from error
+        finally:
+            gate.leave()
 
 
 class NoStoreError(StoreError):

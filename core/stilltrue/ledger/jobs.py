@@ -48,6 +48,7 @@ def take(
     connection: sa.Connection, wanted: Sequence[Job], worker: str, until: datetime
 ) -> list[Job]:
     """Holds those of the jobs that nobody has touched since they were read."""
+    _lock_scopes(connection, wanted)
     return [
         job
         for job in wanted
@@ -55,12 +56,14 @@ def take(
             sa.update(jobs)
             .where(_is(job), jobs.c.attempts == job.attempts)
             .where(jobs.c.worker.is_not_distinct_from(job.worker))
+            .where(jobs.c.due_at.is_not_distinct_from(job.due_at))
             .values(worker=worker, due_at=until)
         ).rowcount
     ]
 
 
-def finish(connection: sa.Connection, done: Iterable[Job], worker: str) -> None:
+def finish(connection: sa.Connection, done: Sequence[Job], worker: str) -> None:
+    _lock_scopes(connection, done)
     for job in done:
         connection.execute(sa.delete(jobs).where(_is(job), jobs.c.worker == worker))
 
@@ -68,6 +71,7 @@ def finish(connection: sa.Connection, done: Iterable[Job], worker: str) -> None:
 def fail(
     connection: sa.Connection, job: Job, worker: str, error: str, retry_at: datetime | None
 ) -> None:
+    _lock_scopes(connection, [job])
     connection.execute(
         sa.update(jobs)
         .where(_is(job), jobs.c.worker == worker)
@@ -77,12 +81,25 @@ def fail(
 
 def make_due(connection: sa.Connection, kinds: Collection[str], now: datetime) -> None:
     idle = sa.and_(jobs.c.worker.is_(None), jobs.c.kind.in_(kinds))
-    connection.execute(sa.update(jobs).where(idle).values(due_at=now))
+    connection.execute(sa.update(jobs).where(_unlocked(idle)).values(due_at=now))
 
 
 def release(connection: sa.Connection, worker: str, now: datetime) -> None:
     held = jobs.c.worker == worker
-    connection.execute(sa.update(jobs).where(held).values(worker=None, due_at=now))
+    connection.execute(sa.update(jobs).where(_unlocked(held)).values(worker=None, due_at=now))
+
+
+def _lock_scopes(connection: sa.Connection, among: Sequence[Job]) -> None:
+    """A scope's writers lock it before its jobs. On PostgreSQL another order could deadlock."""
+    named = scopes.c.name.in_({job.scope for job in among})
+    connection.execute(sa.select(scopes.c.key).where(named).with_for_update(key_share=True))
+
+
+def _unlocked(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """Passes over a job that another transaction is changing, since waiting could deadlock."""
+    key = (jobs.c.episode_key, jobs.c.kind)
+    free = sa.select(*key).where(condition).with_for_update(skip_locked=True).correlate(None)
+    return sa.tuple_(*key).in_(free)
 
 
 def _is(job: Job) -> sa.ColumnElement[bool]:

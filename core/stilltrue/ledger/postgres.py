@@ -9,9 +9,13 @@ import sqlalchemy as sa
 from stilltrue.ledger import postgres_driver as driver
 from stilltrue.ledger.backend import READ_SECONDS, WRITE_SECONDS
 
-# Advisory locks are per database, and each of its schemas may hold a store.
-_LOCK = "SELECT pg_advisory_xact_lock(hashtextextended('stilltrue ' || current_schema(), {:d}))"
-_EXCLUSIVE = -1
+# A schema of its own keeps the tables clear of the application's, and of its Alembic's.
+SCHEMA = "stilltrue"
+_KEY = "hashtextextended('stilltrue', {:d})"
+_WRITERS = _KEY.format(-1)
+_READ, _WRITE = "REPEATABLE READ READ ONLY", "READ COMMITTED"
+# A host that hangs while it holds a lock must not hold it for ever.
+_IDLE_SECONDS = 300
 # Lets the server's own timeout, which keeps the connection, come first.
 _GRACE_SECONDS = 2
 
@@ -43,15 +47,18 @@ class Postgres:
                 connection.patience = driver.CONNECT_SECONDS
 
     def begin_read(self, connection: sa.Connection) -> None:
-        _begin(connection, "REPEATABLE READ READ ONLY", READ_SECONDS, idle=0)
+        _begin(connection, _READ, READ_SECONDS)
 
     def begin_write(self, connection: sa.Connection) -> None:
-        # A host that hangs while it holds a scope must not hold it for ever.
-        _begin(connection, "READ COMMITTED", WRITE_SECONDS, idle=5 * WRITE_SECONDS)
+        _begin(connection, _WRITE, WRITE_SECONDS, f"pg_advisory_xact_lock_shared({_WRITERS})")
 
     def begin_exclusive(self, connection: sa.Connection) -> None:
-        _begin(connection, "READ COMMITTED", 0, idle=5 * WRITE_SECONDS)
-        connection.exec_driver_sql(_LOCK.format(_EXCLUSIVE))
+        _begin(connection, _WRITE, 0, f"pg_advisory_xact_lock({_WRITERS})")
+
+    def make_room(self, connection: sa.Connection) -> None:
+        # IF NOT EXISTS would still need the right to create one.
+        if not sa.inspect(connection).has_schema(SCHEMA):
+            connection.execute(sa.schema.CreateSchema(SCHEMA))
 
     def opening(self) -> AbstractContextManager[object]:
         return nullcontext()
@@ -62,8 +69,9 @@ class Postgres:
     @contextmanager
     def mutex(self, number: int) -> Iterator[None]:
         with self.engine.begin() as connection:
-            _begin(connection, "READ COMMITTED", READ_SECONDS, idle=5 * WRITE_SECONDS)
-            connection.exec_driver_sql(_LOCK.format(number))
+            _begin(
+                connection, _WRITE, READ_SECONDS, f"pg_advisory_xact_lock({_KEY.format(number)})"
+            )
             yield
 
     def scrub(self) -> None:
@@ -79,11 +87,16 @@ class Postgres:
         self.engine.dispose(close=False)
 
 
-def _begin(connection: sa.Connection, level: str, seconds: int, *, idle: int) -> None:
-    """0 seconds is no limit."""
-    connection.exec_driver_sql(
-        f"BEGIN ISOLATION LEVEL {level}; SET LOCAL statement_timeout = '{seconds}s'; "
-        f"SET LOCAL idle_in_transaction_session_timeout = '{idle}s'"
-    )
+def _begin(connection: sa.Connection, level: str, seconds: int, lock: str | None = None) -> None:
+    """One round trip. 0 seconds is no limit."""
+    statements = [
+        f"BEGIN ISOLATION LEVEL {level}",
+        f"SET LOCAL search_path = {SCHEMA}",
+        f"SET LOCAL statement_timeout = '{seconds}s'",
+    ]
+    if lock:
+        statements.append(f"SET LOCAL idle_in_transaction_session_timeout = '{_IDLE_SECONDS}s'")
+        statements.append(f"SELECT {lock}")
     raw = cast(driver.Connection, connection.connection.dbapi_connection)
     raw.patience = seconds + _GRACE_SECONDS if seconds else None
+    connection.exec_driver_sql("; ".join(statements))

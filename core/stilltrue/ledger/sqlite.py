@@ -35,6 +35,7 @@ class SQLite:
             max_overflow=-1,
             hide_parameters=True,
             json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+            json_deserializer=_from_json,
         )
 
     def begin_read(self, connection: sa.Connection) -> None:
@@ -45,6 +46,9 @@ class SQLite:
 
     def begin_exclusive(self, connection: sa.Connection) -> None:
         self.begin_write(connection)
+
+    def make_room(self, connection: sa.Connection) -> None:
+        """Connecting has made the file."""
 
     def opening(self) -> AbstractContextManager[object]:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -74,7 +78,8 @@ class SQLite:
             "Check that it is a stilltrue store, that you may write to it, and that its disk "
             "has room.",
         )
-        return f"{str(error).rstrip('.')}. {remedy}"
+        cause, quoting, _ = str(error).partition(" with text ")  # bytes that aren't UTF-8
+        return f"{cause.rstrip('.')}. {_DAMAGED if quoting else remedy}"
 
     def after_fork(self) -> None:
         self._writing = threading.Lock()
@@ -92,3 +97,10 @@ class SQLite:
             connection.close()
             raise
         return connection
+
+
+def _from_json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise StoreError(f"A row can't be read: {_DAMAGED}") from error

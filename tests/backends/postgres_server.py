@@ -1,0 +1,108 @@
+"""A throwaway PostgreSQL server on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+PASSWORD = "hunter2-secret"
+
+
+def find_programs():
+    """The folder with `initdb`, which Debian keeps off the PATH."""
+    found = [Path(path).resolve() for path in [shutil.which("initdb")] if path]
+    found += sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)
+    return next((path.parent for path in found if (path.parent / "postgres").exists()), None)
+
+
+class PostgresServer:
+    def __init__(self, programs):
+        self._programs = programs
+        self._folder = Path(tempfile.mkdtemp(prefix="stilltrue-postgres-"))
+        self._options = {"cwd": self._folder}
+        (self._folder / "password").write_text(PASSWORD)
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            import pwd
+
+            user = pwd.getpwnam("nobody")
+            self._options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+            for path in (self._folder, self._folder / "password"):
+                os.chown(path, user.pw_uid, user.pw_gid)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        setup = "-D data -U tester --pwfile password -A md5 -E UTF8 --locale C --no-sync"
+        subprocess.run(
+            [programs / "initdb", *setup.split()], check=True, capture_output=True, **self._options
+        )
+        self.start()
+
+    def url(self, database):
+        return f"postgresql://tester:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def connect(self, url=None):
+        import psycopg
+
+        return psycopg.connect(url or self.url("postgres"), autocommit=True)
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        with self.connect() as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def start(self):
+        import psycopg
+
+        # Without fsync a commit still survives the server's death, though not the machine's.
+        flags = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c fsync=off"
+        with (self._folder / "log").open("ab") as log:
+            self._process = subprocess.Popen(
+                [self._programs / "postgres", *flags.split()], stderr=log, **self._options
+            )
+        deadline = time.monotonic() + 60
+        while self._process.poll() is None and time.monotonic() < deadline:
+            with suppress(psycopg.OperationalError), self.connect():
+                return
+            time.sleep(0.05)
+        raise RuntimeError(f"PostgreSQL didn't start:\n{(self._folder / 'log').read_text()}")
+
+    def crash(self):
+        """Stops with no checkpoint, so the next start has to recover."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+
+    @contextmanager
+    def down(self):
+        self.crash()
+        try:
+            yield
+        finally:
+            self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Connections stay open, and nothing answers on them."""
+        with self.connect() as connection:
+            others = "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()"
+            pids = [self._process.pid, *(pid for (pid,) in connection.execute(others))]
+        try:
+            _signal(pids, signal.SIGSTOP)
+            yield
+        finally:
+            _signal(pids, signal.SIGCONT)
+
+    def close(self):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+
+def _signal(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
