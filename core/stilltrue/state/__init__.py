@@ -3,7 +3,33 @@
 No write policy or redaction applies, and `forget` doesn't rewrite it. `erase` deletes it.
 """
 
+from stilltrue.ledger.state.records import (
+    Address,
+    Checkpoint,
+    Entry,
+    History,
+    LogConflictError,
+    LogWrite,
+    Value,
+    Write,
+)
+from stilltrue.state.checkpoints import Checkpoints
+from stilltrue.state.encoding import thread_name
 from stilltrue.state.threads import link_thread, thread_scopes
 from stilltrue.state.transcripts import Transcript
 
-__all__ = ["Transcript", "link_thread", "thread_scopes"]
+__all__ = [
+    "Address",
+    "Checkpoint",
+    "Checkpoints",
+    "Entry",
+    "History",
+    "LogConflictError",
+    "LogWrite",
+    "Transcript",
+    "Value",
+    "Write",
+    "link_thread",
+    "thread_name",
+    "thread_scopes",
+]
