@@ -1,7 +1,8 @@
 """The records that both engines take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from stilltrue.errors import StoreError
 from stilltrue.ledger.feed import Position
@@ -69,3 +70,18 @@ def payload_of(scope_key: int, point: Point) -> dict[str, str | float]:
         "episode": episode_key_of(point.key),
         "at": point.timestamp,
     }
+
+
+class Engine(Protocol):
+    """A shard that is private to this process."""
+
+    def delete(self, scope_key: int, episode_keys: Sequence[int]) -> None: ...
+
+    def add(self, scope_key: int, points: Sequence[Point]) -> None: ...
+
+    def search(self, scope_key: int, searches: Sequence[Search]) -> list[dict[int, float]]:
+        """For each search, the scores by point key, best first."""
+
+    def drop(self, scope_key: int) -> None: ...
+
+    def close(self) -> None: ...
