@@ -1,7 +1,7 @@
 """A LangGraph checkpointer that keeps its threads in the memory's ledger."""
 
-import asyncio
 import secrets
+from asyncio import to_thread
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -24,7 +24,6 @@ from langgraph.checkpoint.serde.types import _Transcript, _TranscriptEntry, _Tra
 from langchain_memory.checkpoint_codec import Codec, address_of, config_of
 from stilltrue import InputError, Memory, state
 from stilltrue.arguments import optional_name
-from stilltrue.asynchronous import twin
 
 # LangGraph's own channels for input and routing are often empty, and never replayed.
 _ROUTING = ("__start__", "__pregel_", "branch:", "join:", "start:")
@@ -146,18 +145,49 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
         found = self.list(config, filter=filter, before=before, limit=limit)
-        while (each := await asyncio.to_thread(next, found, None)) is not None:
+        while (each := await to_thread(next, found, None)) is not None:
             yield each
 
-    aget_tuple = twin(get_tuple)
-    aput = twin(put)
-    aput_writes = twin(put_writes)
-    adelete_thread = twin(delete_thread)
-    adelete_for_runs = twin(delete_for_runs)
-    acopy_thread = twin(copy_thread)
-    aprune = twin(prune)
-    aget_delta_channel_history = twin(get_delta_channel_history)
-    aget_transcript = twin(get_transcript)
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await to_thread(self.get_tuple, config)
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return await to_thread(self.put, config, checkpoint, metadata, new_versions)
+
+    async def aput_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        await to_thread(self.put_writes, config, writes, task_id, task_path)
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await to_thread(self.delete_thread, thread_id)
+
+    async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
+        await to_thread(self.delete_for_runs, run_ids)
+
+    async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        await to_thread(self.copy_thread, source_thread_id, target_thread_id)
+
+    async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        await to_thread(self.prune, thread_ids, strategy=strategy)
+
+    async def aget_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        return await to_thread(self.get_delta_channel_history, config=config, channels=channels)
+
+    async def aget_transcript(self, *, config: RunnableConfig, ref: _TranscriptRef) -> _Transcript:
+        return await to_thread(self.get_transcript, config=config, ref=ref)
 
     def _matches(self, saved: state.Checkpoint, filter: Mapping[str, Any]) -> bool:
         metadata = self._codec.load(saved.metadata) if filter else {}

@@ -14,7 +14,8 @@ from stilltrue.ledger.state.records import (
     Write,
 )
 from stilltrue.state.checkpoints import Checkpoints
-from stilltrue.state.encoding import thread_name
+from stilltrue.state.encoding import json_copy, thread_name
+from stilltrue.state.items import Found, Items, NewItem
 from stilltrue.state.threads import link_thread, thread_scopes
 from stilltrue.state.transcripts import Transcript
 
@@ -23,12 +24,16 @@ __all__ = [
     "Checkpoint",
     "Checkpoints",
     "Entry",
+    "Found",
     "History",
+    "Items",
     "LogConflictError",
     "LogWrite",
+    "NewItem",
     "Transcript",
     "Value",
     "Write",
+    "json_copy",
     "link_thread",
     "thread_name",
     "thread_scopes",

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from stilltrue.errors import StilltrueError
+from stilltrue.stored import Vectors
 
 Namespace = tuple[str, ...]
 
@@ -81,7 +82,7 @@ class History:
     writes: list[tuple[str, bytes]] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class StoredItem:
     """A store item. `value` is JSON text, and `texts` are the passages that search matches."""
 
@@ -90,8 +91,12 @@ class StoredItem:
     value: str
     texts: Sequence[str]
     scope: str | None
+    role: str
+    statement: str
     lifetime: float | None
     created_at: datetime
     updated_at: datetime
+    embedder: str | None = None
+    vectors: Vectors | None = None
     serial: int = 0
     revision: int = 0

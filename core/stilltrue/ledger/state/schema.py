@@ -142,6 +142,8 @@ store_items = sa.Table(
     sa.Column("embedder", ExactText),  # which one made the vectors
     sa.Column("value", ExactText, nullable=False),  # JSON
     sa.Column("texts", ExactText, nullable=False),  # JSON: the passages that are searched
+    sa.Column("role", ExactText, nullable=False),
+    sa.Column("statement", ExactText, nullable=False),  # what the scope is told, if anything
     sa.Column("vectors", sa.LargeBinary),  # one a passage
     sa.UniqueConstraint("namespace", "key"),
     sa.Index("store_items_by_namespace", "namespace", "serial", "revision"),

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from stilltrue.errors import InputError
 from stilltrue.ledger.columns import ExactText, Instant
-from stilltrue.ledger.state import threads, transcripts
+from stilltrue.ledger.state import items, threads, transcripts
 from stilltrue.ledger.state.schema import THREAD_TABLES, store_items
 from stilltrue.ledger.statements import dialect_insert
 
@@ -120,7 +120,7 @@ def _to_json(column: sa.Column[Any], value: Any) -> Any:
     if column.name in _JSON:
         return json.loads(value)
     if column is store_items.c.namespace:
-        return value.split("\0")[:-1]
+        return list(items.labels(value))
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     return value.isoformat() if isinstance(value, datetime) else value
@@ -132,7 +132,7 @@ def _from_json(column: sa.Column[Any], value: Any) -> Any:
     if column.name in _JSON:
         return _json_text(value, _JSON[column.name])
     if column is store_items.c.namespace:
-        return "".join(f"{_expect(label, str)}\0" for label in _expect(value, list))
+        return items.joined([_expect(label, str) for label in _expect(value, list)])
     if isinstance(column.type, ExactText):
         return _expect(value, str)
     if isinstance(column.type, sa.LargeBinary):

@@ -116,6 +116,8 @@ def upgrade() -> None:
         sa.Column("embedder", sa.LargeBinary),
         sa.Column("value", sa.LargeBinary, nullable=False),
         sa.Column("texts", sa.LargeBinary, nullable=False),
+        sa.Column("role", sa.LargeBinary, nullable=False),
+        sa.Column("statement", sa.LargeBinary, nullable=False),
         sa.Column("vectors", sa.LargeBinary),
         sa.UniqueConstraint("namespace", "key"),
         sa.Index("store_items_by_namespace", "namespace", "serial", "revision"),
