@@ -152,3 +152,20 @@ def test_a_broken_transcript_write_stores_nothing(saver, write):
     with pytest.raises(ValueError, match="transcript"):
         put(saver, first, write)
     assert [each.config for each in saver.list(None)] == [first]
+
+
+def test_a_copied_checkpoint_and_a_rival_run_keep_their_state_through_pruning(saver):
+    states = []
+    for each in (saver, InMemorySaver()):
+        graph = compiled(each)
+        graph.invoke(turn(0), config())
+        copied = graph.update_state(graph.get_state(config()).config, None, as_node="__copy__")
+        slow = graph.stream(turn(1), copied, stream_mode="tasks", durability="exit")
+        next(slow)
+        graph.invoke(turn(2), copied)
+        list(slow)
+        if each is saver:
+            saver.prune(["t"])
+        states.append(graph.get_state(config()).values)
+    assert states[0] == states[1]
+    assert [message.id for message in states[0]["messages"]] == ["h0", "r1", "h1", "r4"]
