@@ -99,9 +99,9 @@ async def test_items_are_kept_faithfully_and_are_not_scopes(folder, clock):
 
 
 def test_listing_goes_past_a_page(store):
-    store.batch(PutOp(("n", str(n % 3)), f"{n:03}", {"n": n}, index=False) for n in range(300))
+    store.batch(PutOp(("n", str(n % 2)), f"{n:03}", {"n": n}, index=False) for n in range(300))
     found = store.search(("n",), limit=1000)
-    assert [item.value["n"] for item in found] == sorted(range(300), key=lambda n: n % 3)
+    assert [item.value["n"] for item in found] == sorted(range(300), key=lambda n: n % 2)
 
 
 def test_orderings_skip_what_they_cannot_compare(store):

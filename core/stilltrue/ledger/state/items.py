@@ -73,11 +73,14 @@ def under(
     connection: sa.Connection, prefix: Namespace, *, after: StoredItem | None
 ) -> list[StoredItem]:
     """The next page, by namespace and within one oldest first."""
-    order = (items.c.namespace, items.c.serial)
-    page = sa.select(items).where(_within(prefix)).order_by(*order).limit(_PAGE)
+    page = sa.select(items).order_by(items.c.namespace, items.c.serial).limit(_PAGE)
+    last = None if after is None else joined(after.namespace)
+    # Two queries, because SQLite doesn't seek on a comparison of pairs beside a range.
     if after is not None:
-        page = page.where(sa.tuple_(*order) > (joined(after.namespace), after.serial))
-    return [_item(row) for row in connection.execute(page)]
+        rest = page.where(items.c.namespace == last, items.c.serial > after.serial)
+        if rows := connection.execute(rest).all():
+            return [_item(row) for row in rows]
+    return [_item(row) for row in connection.execute(page.where(_within(prefix, beyond=last)))]
 
 
 def namespaces(connection: sa.Connection, prefix: Namespace) -> list[Namespace]:
@@ -132,11 +135,10 @@ def lock_order(item: StoredItem) -> tuple[Namespace, str]:
     return item.namespace, item.key
 
 
-def _within(prefix: Namespace) -> sa.ColumnElement[bool]:
-    if not prefix:
-        return sa.true()
+def _within(prefix: Namespace, *, beyond: str | None = None) -> sa.ColumnElement[bool]:
     start = joined(prefix)
-    return (items.c.namespace >= start) & (items.c.namespace < f"{start[:-1]}\1")
+    lower = items.c.namespace >= start if beyond is None else items.c.namespace > beyond
+    return lower & (items.c.namespace < f"{start[:-1]}\1") if prefix else lower
 
 
 def _expiry(item: StoredItem, now: datetime) -> datetime | None:
