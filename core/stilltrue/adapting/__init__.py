@@ -1,0 +1,1 @@
+"""What every adapter needs and no framework defines. Private to the adapters."""

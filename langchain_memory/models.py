@@ -1,0 +1,61 @@
+"""LangChain's models, for `Memory(embedder=...)` and `Memory(llm=...)`."""
+
+import contextvars
+import json
+from typing import Any
+
+from langchain_core.embeddings import Embeddings
+from langchain_core.language_models import BaseLanguageModel
+from langchain_core.messages import BaseMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.constants import TAG_NOSTREAM
+
+from stilltrue.adapting.models import embedder_name, with_schema
+
+_QUIET: RunnableConfig = {"tags": [TAG_NOSTREAM], "run_name": "stilltrue"}
+
+
+class LangChainEmbedder:
+    """The store records `name`, by default the class, model and size, to notice a change."""
+
+    def __init__(self, embeddings: Embeddings, *, name: str | None = None) -> None:
+        self.name = name or embedder_name(embeddings)
+        self._embeddings = embeddings
+
+    def embed(self, texts: list[str]) -> list[list[float]]:
+        return self._embeddings.embed_documents(texts)
+
+    def embed_query(self, text: str) -> list[float]:
+        return self._embeddings.embed_query(text)
+
+
+class LangChainLLM:
+    """Uses the model's structured output if it has any, unless `structured` is off."""
+
+    def __init__(self, model: Runnable[Any, Any], *, structured: bool = True) -> None:
+        self._model = model
+        self._structured = structured
+
+    def __call__(self, prompt: str, schema: dict[str, Any]) -> str:
+        # In an empty context, the call inherits no callbacks from an agent that is streaming.
+        return contextvars.Context().run(self._ask, prompt, schema)
+
+    def _ask(self, prompt: str, schema: dict[str, Any]) -> str:
+        if constrained := self._constrained(schema):
+            reply = constrained.invoke(prompt, _QUIET)
+            # An unparsed reply goes back as it came, for the caller to repair or report.
+            return _text(reply["raw"]) if reply["parsed"] is None else json.dumps(reply["parsed"])
+        return _text(self._model.invoke(with_schema(prompt, schema), _QUIET))
+
+    def _constrained(self, schema: dict[str, Any]) -> Runnable[Any, Any] | None:
+        if not (self._structured and isinstance(self._model, BaseLanguageModel)):
+            return None
+        titled = {"title": "reply", "description": "The reply.", **schema}
+        try:
+            return self._model.with_structured_output(titled, include_raw=True)
+        except NotImplementedError:  # how a model says that it has none
+            return None
+
+
+def _text(reply: object) -> str:
+    return str(reply.text if isinstance(reply, BaseMessage) else reply)

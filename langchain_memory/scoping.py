@@ -1,0 +1,77 @@
+"""Finds whose memory a call uses."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+from uuid import UUID
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.runtime import Runtime, get_runtime
+
+from stilltrue import InputError, Memory, Scope
+
+ScopeChoice: TypeAlias = str | Scope | Callable[[Runtime[Any]], str | Scope | None] | None
+
+NO_USER = (
+    'Memory needs to know whose it is. Pass context={"user_id": ...} or '
+    'config={"configurable": {"user_id": ...}} with the call, or `scope=` at construction.'
+)
+
+
+class Scoping:
+    """The scope is the one chosen, or else the call's `user_id`. There is no default."""
+
+    def __init__(self, memory: Memory | Scope, choice: ScopeChoice, shared: Iterable[str]) -> None:
+        if isinstance(memory, Scope):
+            choice = memory if choice is None else choice
+            memory = memory.memory
+        if not isinstance(memory, Memory):
+            raise InputError(f"Pass a stilltrue.Memory or Scope, not {type(memory).__name__}.")
+        self.memory = memory
+        self.is_chosen = choice is not None
+        self._shared = (shared,) if isinstance(shared, str) else tuple(shared)
+        self._choice = choice if choice is None or callable(choice) else self.scope(choice)
+
+    def find(self, config: RunnableConfig) -> Scope | None:
+        if isinstance(self._choice, Scope):
+            return self._choice
+        runtime = _runtime(config)
+        found = self._choice(runtime) if self._choice else _user_id(runtime.context, config)
+        return None if found is None else self.scope(found)
+
+    def require(self, config: RunnableConfig) -> Scope:
+        if scope := self.find(config):
+            return scope
+        raise InputError(NO_USER)
+
+    def scope(self, user: object, shared: Iterable[str] = ()) -> Scope:
+        if not isinstance(user, Scope):
+            return self.memory.scope(user_name(user), (*shared, *self._shared))
+        if user.memory is not self.memory:
+            raise InputError(f"{user!r} belongs to another Memory than this adapter's.")
+        return self.scope(user.name, user.shared)
+
+
+def user_name(user: object) -> str:
+    """Applications often number their users. The scope is then the number's text."""
+    if isinstance(user, bool) or not isinstance(user, str | int | UUID):
+        raise InputError(f"A user must be a string, number or UUID, not {type(user).__name__}.")
+    return str(user)
+
+
+def thread_of(config: RunnableConfig) -> str | None:
+    thread = config.get("configurable", {}).get("thread_id")
+    return None if thread in (None, "") else str(thread)
+
+
+def _runtime(config: RunnableConfig) -> Runtime[Any]:
+    """An empty one outside a graph, where a tool may be called on its own."""
+    in_graph = "checkpoint_ns" in config.get("configurable", {})
+    return (get_runtime() if in_graph else None) or Runtime()
+
+
+def _user_id(context: object, config: RunnableConfig) -> object:
+    if isinstance(context, Mapping):
+        user = context.get("user_id")
+    else:
+        user = getattr(context, "user_id", None)
+    return config.get("configurable", {}).get("user_id") if user is None else user

@@ -1,0 +1,75 @@
+"""Fits a thread's recent turns and long-term recall into one budget."""
+
+from collections.abc import Callable, Sequence
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from langchain_memory.messages import spoken
+from stilltrue import Scope
+from stilltrue.adapting.scopes import count_tokens
+
+_RECENT_SHARE = 0.5
+
+
+def recent_and_recalled(
+    scope: Scope,
+    transcript: Sequence[BaseMessage],
+    asked: Sequence[BaseMessage],
+    *,
+    budget: int,
+    render: Callable[[Sequence[BaseMessage]], str],
+) -> list[BaseMessage]:
+    """The memory block, then whole turns. `render` gives the text that the budget holds for."""
+
+    def cost(messages: Sequence[BaseMessage]) -> int:
+        return count_tokens(scope, render(messages))
+
+    turns = _turns(transcript)
+    if turns and cost(turns[-1]) > budget:
+        turns[-1] = _without_tool_calls(turns[-1])
+    recent = _latest(turns, cost, int(budget * _RECENT_SHARE)) or _latest(turns[-1:], cost, budget)
+    room = budget - cost([SystemMessage(""), *recent])
+    while room > 0 and (block := scope.recall(spoken([*recent, *asked]), budget=room).text):
+        messages = [SystemMessage(block), *recent]
+        if (excess := cost(messages) - budget) <= 0:
+            return messages
+        room -= excess
+    return _latest(turns, cost, budget)
+
+
+def _turns(messages: Sequence[BaseMessage]) -> list[list[BaseMessage]]:
+    """Cuts only where the user speaks and no tool call awaits its result."""
+    turns: list[list[BaseMessage]] = []
+    for message in messages:
+        if not turns or isinstance(message, HumanMessage):
+            turns.append([])
+        while len(turns) > 1 and _lacks_call(turns[-1], message):
+            turns[-2:] = [turns[-2] + turns[-1]]
+        turns[-1].append(message)
+    return turns
+
+
+def _lacks_call(turn: Sequence[BaseMessage], message: BaseMessage) -> bool:
+    answers = getattr(message, "tool_call_id", None)
+    calls = (call["id"] for m in turn if isinstance(m, AIMessage) for call in m.tool_calls)
+    return answers is not None and answers not in calls
+
+
+def _without_tool_calls(turn: Sequence[BaseMessage]) -> list[BaseMessage]:
+    return [
+        message
+        for message in turn
+        if isinstance(message, HumanMessage)
+        or (isinstance(message, AIMessage) and not message.tool_calls)
+    ]
+
+
+def _latest(
+    turns: Sequence[list[BaseMessage]], cost: Callable[[Sequence[BaseMessage]], int], budget: int
+) -> list[BaseMessage]:
+    kept: list[BaseMessage] = []
+    for turn in reversed(turns):
+        if cost([*turn, *kept]) > budget:
+            break
+        kept = [*turn, *kept]
+    return kept
