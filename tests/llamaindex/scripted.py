@@ -1,0 +1,32 @@
+"""The one stand-in of these tests: a chat model that follows a script."""
+
+from llama_index.core.base.llms.types import ToolCallBlock
+from llama_index.core.llms import ChatMessage
+from llama_index.core.llms.mock import MockFunctionCallingLLM
+
+
+class Script:
+    """`llm` gives each of `replies` in turn, and then "Noted."."""
+
+    def __init__(self, *replies):
+        self.replies = list(replies)
+        self.prompts = []
+        self.llm = MockFunctionCallingLLM(response_generator=self._reply, is_chat_model=True)
+
+    @property
+    def prompt(self):
+        return "\n".join(map(str, self.prompts[-1]))
+
+    def _reply(self, messages, **kwargs):
+        self.prompts.append(list(messages))
+        reply = self.replies.pop(0) if self.replies else "Noted."
+        return ChatMessage(role="assistant", content=reply) if isinstance(reply, str) else reply
+
+
+def calling(tool, **args):
+    call = ToolCallBlock(tool_call_id="call-1", tool_name=tool, tool_kwargs=args)
+    return ChatMessage(role="assistant", blocks=[call])
+
+
+def texts(scope, role=None):
+    return [episode.text for episode in scope.episodes() if role in (None, episode.role)]
