@@ -1,8 +1,9 @@
 """Fits a thread's recent turns and long-term recall into one budget."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from langchain_memory.messages import spoken
 from stilltrue import Scope
@@ -39,20 +40,17 @@ def recent_and_recalled(
 
 def _turns(messages: Sequence[BaseMessage]) -> list[list[BaseMessage]]:
     """Cuts only where the user speaks and no tool call awaits its result."""
-    turns: list[list[BaseMessage]] = []
-    for message in messages:
-        if not turns or isinstance(message, HumanMessage):
-            turns.append([])
-        while len(turns) > 1 and _lacks_call(turns[-1], message):
-            turns[-2:] = [turns[-2] + turns[-1]]
-        turns[-1].append(message)
-    return turns
-
-
-def _lacks_call(turn: Sequence[BaseMessage], message: BaseMessage) -> bool:
-    answers = getattr(message, "tool_call_id", None)
-    calls = (call["id"] for m in turn if isinstance(m, AIMessage) for call in m.tool_calls)
-    return answers is not None and answers not in calls
+    starts: list[int] = []
+    called_at: dict[str | None, int] = {}
+    for position, message in enumerate(messages):
+        if not starts or isinstance(message, HumanMessage):
+            starts.append(position)
+        if isinstance(message, AIMessage):
+            called_at.update((call["id"], position) for call in message.tool_calls)
+        elif isinstance(message, ToolMessage):
+            while starts[-1] > called_at.get(message.tool_call_id, position):
+                starts.pop()
+    return [list(messages[start:end]) for start, end in pairwise([*starts, len(messages)])]
 
 
 def _without_tool_calls(turn: Sequence[BaseMessage]) -> list[BaseMessage]:

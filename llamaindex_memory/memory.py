@@ -84,11 +84,12 @@ class LongTermMemory(Memory):
 
 def _injected(messages: list[ChatMessage], block: str, *, with_user: bool) -> list[ChatMessage]:
     """Changes `messages`, which are this read's own copies."""
+    # Some providers join a message's blocks with nothing between them.
     asked = [message for message in messages if message.role is MessageRole.USER]
     if with_user and asked:
-        asked[-1].blocks = [TextBlock(text=block), *asked[-1].blocks]
+        asked[-1].blocks = [TextBlock(text=f"{block}\n\n"), *asked[-1].blocks]
     elif messages and messages[0].role is MessageRole.SYSTEM:
-        messages[0].blocks = [*messages[0].blocks, TextBlock(text=block)]
+        messages[0].blocks = [*messages[0].blocks, TextBlock(text=f"\n\n{block}")]
     else:
         messages.insert(0, ChatMessage(role="system", content=block))
     return messages

@@ -152,3 +152,29 @@ async def test_a_block_shrinks_to_fit_and_cannot_be_closed_by_its_text(ana, comp
     [system] = await memory.aget("Where did the parcels go?")
     assert 0 < system.content.count("Parcel") < 10
     assert system.content.count("</long_term_memory>") == 1
+
+
+async def test_a_block_stores_an_overflow_once_and_can_be_read_only(memory, ana, composed):
+    ben = memory.scope("ben")
+    reader = MemoryBlock(ben, name="reader", accept_short_term_memory=False)
+    chat = composed(MemoryBlock(ana), reader, token_limit=60)
+    said = [f"Tram {n} runs every {n} minutes." for n in range(8)]
+    for text in said:
+        await chat.aput_messages([user(text), ChatMessage(role="assistant", content="OK")])
+    assert 0 < len(texts(ana)) < len(said)
+    await chat.aget()
+    assert texts(ana) == said and texts(ben) == []
+
+
+async def test_the_chat_store_pages_and_deletes(ana):
+    store = LongTermMemory(ana, session_id="s").sql_store
+    assert await store.get_keys() == []
+    for text in "abcd":
+        await store.add_message("s", user(text))
+    await store.archive_oldest_messages("s", 1)
+    assert (await store.delete_message("s", 1), await store.delete_message("s", 9)) == (
+        user("c"),
+        None,
+    )
+    assert await store.get_messages("s", status=None, offset=1, limit=1) == [user("b")]
+    assert (await store.count_messages("s"), await store.get_keys()) == (2, ["s"])
