@@ -14,6 +14,7 @@ from stilltrue.errors import InputError, ModelError, NotFoundError, StoreError
 from stilltrue.index.opening import open_index
 from stilltrue.index.server import identify
 from stilltrue.ledger import scopes, settings
+from stilltrue.ledger.backend import READ_SECONDS
 from stilltrue.ledger.database import Connection, Ledger
 from stilltrue.models.embedder import CheckedEmbedder
 from stilltrue.models.tokenizer import CountTokens
@@ -51,6 +52,8 @@ class Store:
                 'Give the store\'s folder, as in Memory("./memory"), or a `database_url`.'
             )
         self._qdrant = qdrant if isinstance(qdrant, Qdrant | None) else Qdrant(qdrant)
+        # A recall mustn't queue for long behind threads that a server keeps waiting.
+        self._recall_wait = READ_SECONDS if database_url or self._qdrant else -1
         self.folder = folder
         self.embedder = embedder
         self.encoder = embedder if embedder.is_default else CheckedEmbedder()
@@ -89,7 +92,11 @@ class Store:
     def reading(self, name: str, *, searching: bool = False) -> Iterator[View]:
         """The scope as it stands, empty if nothing was ever written to it."""
         slot = self._views.slot(name)
-        with slot.lock:
+        if not slot.lock.acquire(timeout=self._recall_wait if searching else -1):
+            raise StoreError(
+                f"The store at {self._ledger.location} is not answering. Check its server."
+            )
+        try:
             slot.searched |= searching
             with self.ledger.read() as connection:
                 if scope := scopes.find(connection, name):
@@ -98,6 +105,8 @@ class Store:
                     self._views.discard(slot)
                     view = View(StoredScope(0, name, 0, b""))
             yield view
+        finally:
+            slot.lock.release()
 
     @contextmanager
     def writing(self, name: str, *, create: bool = True) -> Iterator[Transaction]:

@@ -252,3 +252,19 @@ def test_an_unusable_server_is_refused(folder, given):
     with pytest.raises(InputError, match="QdrantClient"):
         Memory(folder, qdrant=given)
     assert not folder.exists()
+
+
+def test_more_threads_than_connections_all_get_answers(qdrant, database_url, open_memory):
+    memory = open_memory(database_url=database_url, qdrant=qdrant)
+    memory._worker.close()
+    users = [memory.scope(f"user {number}") for number in range(24)]
+    for user in users:
+        user.observe("The spare key is under the mat.")
+    together = threading.Barrier(len(users))
+
+    def recall(user):
+        together.wait()
+        return user.recall("spare key").status
+
+    with ThreadPoolExecutor(len(users)) as pool:
+        assert set(pool.map(recall, users)) == {"ok"}

@@ -4,13 +4,37 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import qdrant_edge as edge
 from filelock import FileLock, Timeout
 
 from stilltrue.index.engine import Keywords, Point, Search, payload_of, tenant
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Edge writes through memory maps, where a full disk is not an error but a fatal signal.
+_SPARE_BYTES = 32 * 2**20
+_TOLERATED_DEAD_POINTS = 100_000
+
+
+def _unpanicked(method: Callable[P, T]) -> Callable[P, T]:
+    """A damaged shard makes Rust panic, which `except Exception` would miss."""
+
+    @wraps(method)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return method(*args, **kwargs)
+        except BaseException as error:
+            if type(error).__name__ == "PanicException":
+                raise RuntimeError(f"Qdrant Edge panicked: {error}") from error
+            raise
+
+    return guarded
 
 
 class EdgeEngine:
@@ -19,10 +43,21 @@ class EdgeEngine:
     def __init__(self, parent: Path, dimensions: int) -> None:
         parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         remove_abandoned_shards(parent)
+        _require_room(parent)
+        self._dimensions = dimensions
+        self._added = 0
         self._folder = parent / uuid.uuid4().hex
         # The system frees the lock when the process dies, which is how others know.
         self._alive = FileLock(self._folder.with_suffix(".lock"), thread_local=False)
         self._alive.acquire()
+        try:
+            self._create(dimensions)
+        except BaseException:
+            _remove(self._folder, self._alive)
+            raise
+
+    @_unpanicked
+    def _create(self, dimensions: int) -> None:
         self._folder.mkdir(mode=0o700)
         config = edge.EdgeConfig(
             vectors={"dense": edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
@@ -39,10 +74,20 @@ class EdgeEngine:
     def delete(self, scope_key: int, episode_keys: Sequence[int]) -> None:
         self._delete(edge.FieldCondition("episode", match=edge.MatchAny(list(episode_keys))))
 
+    @_unpanicked
     def add(self, scope_key: int, points: Sequence[Point]) -> None:
+        _require_room(self._folder, 8 * self._dimensions * len(points))
         converted = [_point(scope_key, point) for point in points]
         self._shard.update(edge.UpdateOperation.upsert_points(converted))
+        self._added += len(points)
 
+    @_unpanicked
+    def is_mostly_dead(self) -> bool:
+        """Only `optimize` frees a deleted point's room, and it stalls the whole process."""
+        spare = self._added - _TOLERATED_DEAD_POINTS
+        return spare > 0 and spare > 2 * self._shard.info().points_count
+
+    @_unpanicked
     def search(self, scope_key: int, searches: Sequence[Search]) -> list[dict[int, float]]:
         results = (self._shard.query(_request(scope_key, search)) for search in searches)
         return [{int(hit.id): hit.score for hit in hits} for hits in results]
@@ -51,13 +96,16 @@ class EdgeEngine:
         tenants = [tenant(scope_key, kind) for kind in ("passage", "claim")]
         self._delete(edge.FieldCondition("tenant", match=edge.MatchAny(tenants)))
 
+    @_unpanicked
     def close(self) -> None:
         try:
             self._shard.close()
         finally:
             _remove(self._folder, self._alive)
 
+    @_unpanicked
     def _delete(self, condition: edge.FieldCondition) -> None:
+        _require_room(self._folder)
         matching = edge.Filter(must=[condition])
         self._shard.update(edge.UpdateOperation.delete_points_by_filter(matching))
 
@@ -80,6 +128,16 @@ def remove_abandoned_shards(parent: Path) -> None:
         except Timeout:
             continue  # its process is alive
         _remove(path.with_suffix(""), lock)
+
+
+def _require_room(folder: Path, needed: int = 0) -> None:
+    """Never an `OSError`, which a read of the ledger that is under way would take for its own."""
+    try:
+        free = shutil.disk_usage(folder).free
+    except OSError as error:
+        raise RuntimeError(f"the shard's folder has gone ({error.strerror})") from error
+    if free < _SPARE_BYTES + needed:
+        raise RuntimeError(f"the disk has under {_SPARE_BYTES >> 20} MB to spare")
 
 
 def _remove(folder: Path, lock: FileLock) -> None:

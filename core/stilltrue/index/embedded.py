@@ -25,7 +25,7 @@ class EmbeddedIndex:
 
     def __init__(self, ledger: Ledger, folder: Path | None) -> None:
         self._ledger = ledger
-        self._folder = folder or temporary_parent()
+        self._folder = folder
         self._lock = threading.RLock()
         self._engine: EdgeEngine | None = None
         self._dimensions = 0
@@ -40,6 +40,8 @@ class EmbeddedIndex:
             self._dimensions = dimensions
             try:
                 return self._caught_up(scope).search(scope.key, searches)
+            except StoreError:
+                raise  # the ledger's, which no new shard would mend
             except Exception as error:
                 logger.warning("The index failed (%s), and is being rebuilt.", error)
                 self.close()
@@ -48,7 +50,8 @@ class EmbeddedIndex:
             except Exception as error:
                 self.close()
                 raise StoreError(
-                    f"The index can't be built in {self._folder}: {error}. "
+                    f"The index can't be built in {self._folder or 'the temporary folder'}: "
+                    f"{error}. "
                     "Check that you may write there, and that the disk has room."
                 ) from error
 
@@ -60,7 +63,10 @@ class EmbeddedIndex:
     def erase(self, scope_key: int) -> None:
         # Edge only marks a point as deleted, so the whole shard goes.
         self.close()
-        remove_abandoned_shards(self._folder)
+        try:
+            remove_abandoned_shards(self._folder or temporary_parent())
+        except OSError as error:
+            raise StoreError(f"Old index files can't be removed: {error}. Delete them.") from error
 
     def catch_up(self, deadline: float = math.inf) -> bool:
         return True  # a private shard catches up when it is searched
@@ -68,7 +74,11 @@ class EmbeddedIndex:
     def unload(self, scope_key: int) -> None:
         with self._lock:
             if self._engine is not None and self._versions.pop(scope_key, None) is not None:
-                self._engine.drop(scope_key)
+                try:
+                    self._engine.drop(scope_key)
+                except Exception as error:
+                    logger.warning("The index failed (%s), and will be rebuilt.", error)
+                    self.close()
 
     def close(self) -> None:
         """Deletes the shard. A later search makes another."""
@@ -81,14 +91,18 @@ class EmbeddedIndex:
                     logger.warning("The discarded index didn't close cleanly: %s", error)
 
     def _caught_up(self, scope: StoredScope) -> EdgeEngine:
+        if self._engine and scope.key not in self._versions and self._engine.is_mostly_dead():
+            self.close()
         if self._engine is None:
-            self._engine = EdgeEngine(self._folder, self._dimensions)
+            self._engine = EdgeEngine(self._folder or temporary_parent(), self._dimensions)
         loaded = self._versions.get(scope.key, 0)
         if loaded < scope.version:
+            # Noted first, so that a load that is cut short is replaced and not added to.
+            has_points, self._versions[scope.key] = scope.key in self._versions, loaded
             with self._ledger.read() as connection:
                 changed = scopes.changed_since(connection, scope, loaded)
                 for keys in in_chunks(changed, _EPISODES_PER_STEP):
-                    if loaded:
+                    if has_points:
                         self._engine.delete(scope.key, keys)
                     self._engine.add(scope.key, points_of(connection, keys))
             self._versions[scope.key] = scope.version

@@ -9,7 +9,8 @@ import math
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from stilltrue.errors import StoreError
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _EPISODES_PER_STEP = 128
+# Each holds a connection for its mutex and needs another to read, so all must fit in the pool.
+_MOST_FEEDERS = 6
 _COLLECTION = 0  # the mutex for making it; a scope's is its key
 _STORE_ID = "id"
 logger = logging.getLogger(__name__)
@@ -39,6 +42,7 @@ class ServerIndex:
         self._qdrant = qdrant
         self._on_lag = on_lag
         self._lock = threading.Lock()
+        self._feeders = threading.Semaphore(_MOST_FEEDERS)
         self._engine: QdrantEngine | None = None
         self._prepared: Embedding | None = None
         self._unerased: set[int] = set()
@@ -120,17 +124,28 @@ class ServerIndex:
                 self._engine = QdrantEngine(self._qdrant, store_id)
             engine = self._engine
         if self._prepared is None:
-            self._prepare(engine)
+            with self._turn():
+                self._prepare(engine)
         try:
             result = work(engine)
         except UnreachableError:
             raise
         except StoreError as error:
             logger.warning("The index failed, and is being checked: %s", error)
-            self._prepare(engine)
+            with self._turn():
+                self._prepare(engine)
             result = work(engine)
         self._silence = (0.0, "")
         return result
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if not self._feeders.acquire(timeout=self._qdrant.timeout):
+            raise UnreachableError("The Qdrant server is too slow to keep up. Check its load.")
+        try:
+            yield
+        finally:
+            self._feeders.release()
 
     def _prepare(self, engine: "QdrantEngine") -> None:
         self._prepared = None
@@ -153,7 +168,7 @@ class ServerIndex:
 
         The ledger is read under the scope's mutex, so no host writes older rows over newer ones.
         """
-        with self._ledger.mutex(scope_key):
+        with self._turn(), self._ledger.mutex(scope_key):
             with self._ledger.read() as connection:
                 scope, embedding = (
                     feed.scope_with_key(connection, scope_key),

@@ -14,6 +14,7 @@ from stilltrue.errors import StoreError
 from stilltrue.ledger.backend import READ_SECONDS, WRITE_SECONDS
 
 FILE_NAME = "ledger.db"
+_PRAGMAS = ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "temp_store=MEMORY")
 _LOCK_FILES = 16
 _DAMAGED = f"{FILE_NAME} is damaged or is not a stilltrue store. Restore it from a backup."
 _REMEDIES = {
@@ -89,9 +90,10 @@ class SQLite:
             self._folder / FILE_NAME, WRITE_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
-            for pragma in ("journal_mode=WAL", "synchronous=FULL"):
-                connection.execute(f"PRAGMA {pragma}")
-            for pragma in ("foreign_keys=ON", "secure_delete=ON", "temp_store=MEMORY"):
+            tables = connection.execute("SELECT name FROM sqlite_master").fetchall()
+            if not tables or ("scopes",) in tables:  # another program's file is left as it is
+                connection.execute("PRAGMA journal_mode=WAL")
+            for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
         except sqlite3.Error:
             connection.close()
