@@ -7,6 +7,7 @@ from stilltrue.errors import InputError, ModelError, NotFoundError, StilltrueErr
 from stilltrue.records import (
     Belief,
     Change,
+    Connection,
     Context,
     ContextStatus,
     Decision,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Belief",
     "Change",
+    "Connection",
     "Context",
     "ContextStatus",
     "Decision",

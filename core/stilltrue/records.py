@@ -81,6 +81,14 @@ class Belief:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Connection:
+    """A path through the graph. Each belief leads from one entity to the next, if there is one."""
+
+    entities: tuple[str, ...]
+    beliefs: tuple[Belief, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Item:
     """One entry of a context. `parts` gives each signal's share of `score`."""
 

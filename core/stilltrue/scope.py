@@ -11,8 +11,11 @@ from stilltrue.errors import InputError
 from stilltrue.messages import Messages, read_messages
 from stilltrue.reading import reader
 from stilltrue.reading.documents import Documents, document_entries
-from stilltrue.records import Belief, Context, Episode, Receipt, Status
+from stilltrue.reading.rendering import in_reading_order
+from stilltrue.records import Belief, Connection, Context, Episode, Item, Receipt, Status
 from stilltrue.stored import Origin
+from stilltrue.world.graph import related
+from stilltrue.world.timeline import timeline
 from stilltrue.writing import exact, writer
 
 if TYPE_CHECKING:
@@ -84,6 +87,22 @@ class Scope:
             raise InputError(f"`status` must be one of {', '.join(Status)}, not {status!r}.")
         return listing.beliefs(self._store, self.name, Status(status) if status else None)
 
+    def timeline(self, query: str) -> list[Item]:
+        """The events of one matter, such as "Alice's billing complaint", oldest first."""
+        matter = arguments.checked_words(query, "The query")
+        found = [timeline(self._store, scope, matter) for scope in (self.name, *self.shared)]
+        entries = in_reading_order([entry for entries in found for entry in entries])
+        return [reader.item_of(entry) for entry in entries]
+
+    def related(self, entity: str, *, hops: int = 2) -> list[Connection]:
+        """The paths of current beliefs from a person, project or organisation, nearest first."""
+        name = arguments.checked_words(entity, "The entity")
+        most, found = arguments.checked_count(hops, "`hops`"), []
+        for scope in (self.name, *self.shared):
+            with self._store.reading(scope) as view:
+                found += related(view, name, most, self._store.now())
+        return sorted(found, key=lambda path: len(path.beliefs))
+
     def set(self, label: str, value: Any) -> str:
         """Sets a value, which may be any JSON data, and returns its id for `history`."""
         return exact.set_value(self._store, self.name, label, value)
@@ -110,6 +129,8 @@ class Scope:
     arecall = twin(recall)
     aepisodes = iterating_twin(episodes)
     abeliefs = iterating_twin(beliefs)
+    atimeline = twin(timeline)
+    arelated = twin(related)
     aset = twin(set)
     aget = twin(get)
     apin = twin(pin)

@@ -82,7 +82,7 @@ class Relation(StrEnum):
     SUPERSEDES = "supersedes"
     CONTESTS = "contests"
     YIELDS = "yields"  # the earlier one wins
-    APART = "apart"  # both hold; recorded to overrule a weaker author's link
+    APART = "apart"  # both hold, and are best read together
 
 
 class Author(StrEnum):

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from stilltrue.beliefs.reconciler import reconcile
+from stilltrue.beliefs.reconciler import bridges, reconcile
 from stilltrue.ledger import claims, episodes, jobs, scopes
 from stilltrue.ledger.database import Connection
 from stilltrue.records import Change, Status
@@ -104,11 +104,10 @@ class Transaction:
         self._changed_episodes.add(episode_key_of(key))
 
     def remove_claims(self, keys: Sequence[int]) -> None:
-        if not keys:
-            return
-        self._flush()
-        claims.delete(self.connection, keys)
         for key in keys:
+            self.link(bridges(self.view, key))
+            self._flush()
+            claims.delete(self.connection, [key])
             self._touch([key, *self.view.links.get(key, ())])
             self.view.remove_claim(key)
 

@@ -36,6 +36,9 @@ class Encodings:
         row: Vectors = self._matrix[self._rows[key]]
         return row
 
+    def row(self, key: int) -> int | None:
+        return self._rows.get(key)
+
     def put(self, key: int, vector: Vectors) -> None:
         row = self._rows.setdefault(key, len(self.keys))
         if row == len(self.keys):
@@ -44,8 +47,7 @@ class Encodings:
             grown = np.empty((max(64, 2 * row), len(vector)), np.float32)
             grown[:row] = self._matrix.reshape(row, len(vector))
             self._matrix = grown
-        # Rounded as the ledger rounds it, so that a reloaded view decides the same.
-        self._matrix[row] = vector.astype(np.float16)
+        self._matrix[row] = vector
 
     def discard(self, key: int) -> None:
         if (row := self._rows.pop(key, None)) is None:
@@ -75,6 +77,7 @@ class View:
         self.voices: Counter[tuple[str, str | None]] = Counter()
         self.constants: set[int] = set()
         self.claims: dict[int, StoredClaim] = {}
+        self.newest_claim = 0
         self.claim_keys: dict[str, int] = {}
         self.claims_of: dict[int, set[int]] = {}
         self.beliefs: dict[str, set[int]] = {}
@@ -104,13 +107,13 @@ class View:
     def quote(self, stored: StoredClaim) -> str:
         return self.episodes[stored.episode_key].text[stored.claim.start : stored.claim.end]
 
-    def around(self, episode: StoredEpisode, reach: int) -> Iterator[tuple[int, StoredEpisode]]:
-        """The messages up to `reach` turns away in its thread, with their offsets."""
+    def beside(self, episode: StoredEpisode, step: int, reach: int) -> Iterator[StoredEpisode]:
+        """The messages after it in its thread, or before it if `step` is -1, nearest first."""
         turns = self.threads.get(episode.thread, [])
         here = bisect_left(turns, (episode.at, episode.key))
-        for position in range(max(0, here - reach), min(len(turns), here + reach + 1)):
-            if position != here:
-                yield position - here, self.episodes[turns[position][1]]
+        for position in range(here + step, here + step * (reach + 1), step):
+            if 0 <= position < len(turns):
+                yield self.episodes[turns[position][1]]
 
     def apply(self, bundle: Bundle) -> None:
         key = bundle.episode.key
@@ -144,6 +147,7 @@ class View:
     def put_claim(self, stored: StoredClaim, encoding: Vectors | None = None) -> None:
         self._unlist_claim(stored.key)
         self.claims[stored.key] = stored
+        self.newest_claim = max(self.newest_claim, stored.key)
         self.claim_keys[stored.id] = stored.key
         self.claims_of.setdefault(stored.episode_key, set()).add(stored.key)
         self.beliefs.setdefault(stored.belief_id, set()).add(stored.key)

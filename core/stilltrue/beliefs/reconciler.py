@@ -77,11 +77,29 @@ def reconcile(view: View, touched: Iterable[int]) -> list[StoredClaim]:
     ]
 
 
+def bridges(view: View, key: int) -> list[Link]:
+    """The links that keep a chain whole once this claim is taken out of it."""
+    chained = (Relation.REPEATS, Relation.SUPERSEDES)
+    links = [link for link in view.links.get(key, {}).values() if link.relation in chained]
+    return [
+        replace(
+            onward if onward.relation is Relation.SUPERSEDES else inward,
+            earlier=inward.earlier,
+            later=onward.later,
+        )
+        for inward in links
+        if inward.later == key
+        for onward in links
+        if onward.earlier == key and onward.later not in view.links[inward.earlier]
+    ]
+
+
 def _connected(view: View, keys: Iterable[int]) -> list[StoredClaim]:
     waiting = [key for key in keys if key in view.claims]
     seen = set(waiting)
     while waiting:
-        found = view.links.get(waiting.pop(), {}).keys() - seen
+        links = view.links.get(waiting.pop(), {})
+        found = {key for key, link in links.items() if link.relation is not Relation.APART} - seen
         seen |= found
         waiting += found
     return [view.claims[key] for key in seen]

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ import numpy as np
 import platformdirs
 
 from stilltrue.errors import ModelError
+from stilltrue.models.parallel import map_on_cores
 from stilltrue.stored import Vectors
 
 if TYPE_CHECKING:
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 
 NAME = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
-_WEIGHTS = "onnx/model_quantized.onnx"
-_MOST_THREADS = 8
+WEIGHTS = "onnx/model_quantized.onnx"
 _loading = threading.Lock()
 
 
@@ -39,19 +38,13 @@ class MiniLM:
 
         # The model quantises a batch as a whole, so a text's vector would depend on its
         # neighbours. One text a call is repeatable, and as fast once the cores share the calls.
-        def embed_each(share: Sequence[str]) -> list[Vectors]:
-            return [np.asarray(row, np.float32) for row in model.embed(share, batch_size=1)]
+        rows = map_on_cores(lambda text: next(iter(model.embed([text]))), texts)
+        return np.array(rows, np.float32).reshape(len(texts), DIMENSIONS)
 
-        vectors = np.empty((len(texts), DIMENSIONS), np.float32)
-        threads = min(len(texts), os.cpu_count() or 1, _MOST_THREADS)
-        if threads == 1:
-            vectors[:] = embed_each(texts)
-        elif threads:
-            with ThreadPoolExecutor(threads, thread_name_prefix="stilltrue-embed") as pool:
-                shares = pool.map(embed_each, [texts[i::threads] for i in range(threads)])
-                for offset, share in enumerate(shares):
-                    vectors[offset::threads] = share
-        return vectors
+
+def model_folder() -> Path:
+    """Where the model's files are. The hub is asked only if some are missing."""
+    return _fetch(cache_folder() / "models")
 
 
 @cache
@@ -61,7 +54,7 @@ def _load(folder: Path) -> "TextEmbedding":
 
     if all(model["model"] != NAME for model in TextEmbedding.list_supported_models()):
         TextEmbedding.add_custom_model(
-            NAME, PoolingType.MEAN, True, ModelSource(hf=NAME), DIMENSIONS, _WEIGHTS
+            NAME, PoolingType.MEAN, True, ModelSource(hf=NAME), DIMENSIONS, WEIGHTS
         )
     try:
         # A session with one thread also survives a fork.
@@ -75,8 +68,7 @@ def _load(folder: Path) -> "TextEmbedding":
 
 
 def _fetch(folder: Path) -> Path:
-    """Finds the model's files, and asks the hub only if some are missing."""
-    files = [_WEIGHTS, "config.json", "tokenizer.json"]
+    files = [WEIGHTS, "config.json", "tokenizer.json"]
     files += ["tokenizer_config.json", "special_tokens_map.json"]
     for snapshot in sorted(folder.glob(f"models--{NAME.replace('/', '--')}/snapshots/*")):
         if all((snapshot / name).is_file() for name in files):

@@ -1,12 +1,15 @@
 """What a query says about who, when and what."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from stilltrue.extraction.grammar import people, tokenize
+from stilltrue.extraction.heads import shipped_heads
 from stilltrue.messages import Message
 from stilltrue.reading.rendering import without_injected_memory
+from stilltrue.stored import Vectors
 from stilltrue.text.dates import Period, find_periods
 from stilltrue.text.words import content_stems, identifiers
 
@@ -28,8 +31,15 @@ _LEANS_ON_CONTEXT = re.compile(
 )
 _ABOUT_THE_PAST = re.compile(
     r"\b(?:did|was|were|had|before|previous(?:ly)?|used to|former(?:ly)?|old|earlier|ever|past"
-    r"|history|original(?:ly)?|first|prior|changed?|why|when|how long|ago|lived|worked|has|been)\b",
+    r"|history|original(?:ly)?|first|prior|changed?|why|when|how long|ago|lived|worked)\b",
     re.IGNORECASE,
+)
+_ASKS_WHY = re.compile(
+    r"\b(?:why|reasons?|how come|what (?:made|caused|led|prompted|drove|was behind))\b",
+    re.IGNORECASE,
+)
+_ASKS_ADVICE = re.compile(
+    r"\b(?:recommend\w*|suggest\w*|should|advice|ideas?|help)\b", re.IGNORECASE
 )
 _MOST_RECENT = re.compile(
     r"\b(?:last time|latest|most recent(?:ly)?|recently|earlier|just now|the other day)\b",
@@ -51,7 +61,11 @@ class Cues:
     identifiers: frozenset[str]
     about_the_past: bool
     wants_latest: bool
+    asks_why: bool
+    people: frozenset[str]
     in_conversation: frozenset[str]
+    attributes: Mapping[str, float] = field(default_factory=dict)
+    needs: Mapping[str, float] = field(default_factory=dict)
 
 
 def read_cues(
@@ -87,8 +101,19 @@ def read_cues(
         identifiers=frozenset(each for each in identifiers(query) if not each.isalpha()),
         about_the_past=bool(_ABOUT_THE_PAST.search(query)),
         wants_latest=bool(_MOST_RECENT.search(query)),
+        asks_why=bool(_ASKS_WHY.search(query)),
+        people=people(tokenize(subject, shipped_heads().common_words)),
         in_conversation=frozenset(texts if is_conversation else ()),
     )
+
+
+def with_meaning(cues: Cues, encoding: Vectors) -> Cues:
+    """Adds which attribute the query asks about, and which standing preferences it implies."""
+    reading = shipped_heads().read(cues.subject, encoding)
+    needs = {name: share for name, share in reading.need.above(0.15).items() if name != "none"}
+    # What happened once is a matter of record, whatever anyone prefers.
+    is_request = not cues.about_the_past or _ASKS_ADVICE.search(cues.query)
+    return replace(cues, attributes=reading.attribute.above(0.1), needs=needs if is_request else {})
 
 
 def _shortened(text: str) -> str:

@@ -8,37 +8,58 @@ from stilltrue.stored import is_claim
 MEANING_WEIGHT = 8.0
 KEYWORDS_WEIGHT = 2.5
 # Cosines below this are what unrelated sentences score.
-MEANING_FLOOR = 0.15
-# A hit must reach this, by meaning and by its share of the query's words, to count at all.
-RELATED = 0.24
+MEANING_FLOOR = 0.1
+# What a hit must reach, by meaning and by its share of the query's words. The best must reach
+# more, or the query is about nothing here and the rest is noise.
+RELATED = 0.2
+BEST_RELATED = 0.3
 COVERAGE_WEIGHT = 0.45
+
+
+def meaning_score(cosine: float) -> float:
+    return MEANING_WEIGHT * max(0.0, cosine - MEANING_FLOOR)
+
+
+def rare_word_score(documents: int) -> float:
+    """What BM25 gives a word that occurs in a single document."""
+    return math.log(1 + max(documents - 0.5, 0.5) / 1.5)
 
 
 @dataclass(slots=True)
 class Matches:
-    """Cosines and BM25 scores by point key. `terms` is the number of words in the query."""
+    """Scores by point key. `terms` is the number of words in the query.
+
+    `linked` holds passages that a name in a good hit leads to, and `dated` those from a period
+    that the query names, which count however little else they share with it.
+    """
 
     terms: float
     limit: int
     meaning: dict[int, float] = field(default_factory=dict)
     keywords: dict[int, float] = field(default_factory=dict)
+    linked: dict[int, float] = field(default_factory=dict)
+    dated: set[int] = field(default_factory=set)
 
     def related(self, documents: int) -> dict[int, dict[str, float]]:
         """The score's parts for each hit that has anything to do with the query."""
-        # What one word scores that occurs in a single document.
-        rare = math.log(1 + max(documents - 0.5, 0.5) / 1.5)
-        terms = max(self.terms, 1.0)
+        rare, terms = rare_word_score(documents), max(self.terms, 1.0)
         unlisted = {claims: self._unlisted(claims) for claims in (False, True)}
-        found = {}
+        found, best = {}, 0.0
         for key in self.meaning.keys() | self.keywords.keys():
             cosine = self.meaning.get(key, unlisted[is_claim(key)])
             rare_words = self.keywords.get(key, 0.0) / rare
-            if not self.meaning or cosine + COVERAGE_WEIGHT * rare_words / terms >= RELATED:
+            relation = cosine + COVERAGE_WEIGHT * rare_words / terms
+            if key in self.dated or (key not in self.meaning and rare_words >= terms / 3):
+                relation = max(relation, BEST_RELATED)
+            if relation >= RELATED or not self.meaning:
+                best = max(best, relation)
                 found[key] = {
-                    "meaning": MEANING_WEIGHT * max(0.0, cosine - MEANING_FLOOR),
+                    "meaning": meaning_score(cosine),
                     "keywords": KEYWORDS_WEIGHT * rare_words / terms**0.25,
                 }
-        return found
+        # Among more messages, one is likelier to come close by chance.
+        bar = RELATED + (BEST_RELATED - RELATED) * min(1.0, math.log10(max(documents, 1)) / 2.5)
+        return found if best >= bar or not self.meaning else {}
 
     def _unlisted(self, claims: bool) -> float:
         """A guess at the cosine of a hit that only its words found."""

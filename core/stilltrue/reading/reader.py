@@ -7,17 +7,17 @@ from datetime import datetime
 
 from stilltrue.errors import ModelError, StoreError
 from stilltrue.messages import Message
-from stilltrue.reading.cues import read_cues
+from stilltrue.reading.cues import Cues, read_cues, with_meaning
 from stilltrue.reading.entry import Entry
 from stilltrue.reading.packing import Packed, pack
 from stilltrue.reading.rendering import entry_text
-from stilltrue.reading.searching import Probe, query_terms, query_vector, search
+from stilltrue.reading.searching import Probe, query_vector, search
 from stilltrue.reading.selection import exact_entries, select
-from stilltrue.records import Context, ContextStatus, Item, Kind, Omission
+from stilltrue.records import Context, ContextStatus, Item, Omission
 from stilltrue.store import Store, require_size
 
 _REASON_CHARACTERS = 160
-_SHARED_COST = 0.3
+_SHARED_COST = 1.0
 logger = logging.getLogger(__name__)
 
 
@@ -92,44 +92,52 @@ def find(store: Store, request: Request) -> Found:
     found = Found(cues.query, [], [])
     if not size:
         return found
+    cues, probe = _embedded(store, cues, found.problems)
 
-    probe = Probe(query_terms(cues))
-    with store.ledger.read() as connection:
-        made_by, dimensions = store.recorded_embedder(connection)
-    try:
-        store.require_embedder(made_by)
-        if cues.query:
-            vector, probe.baseline = query_vector(store.embedder, cues), store.embedder.baseline
-            require_size(store.embedder, len(vector), dimensions)
-            probe.vector = vector if dimensions else None
-    except ModelError as error:
-        logger.warning("Recall is searching by keyword alone.")
-        found.problems.append(str(error))
-
+    labels: set[str | None] = set()
     for scope in request.scopes:
         with store.reading(scope, searching=True) as view:
-            entries = exact_entries(view, cues, moment=moment, past=past)
+            exact = exact_entries(view, cues, moment=moment, past=past)
+            entries = [each for each in exact if each.label not in labels]
+            labels.update(each.label for each in exact if each.label)
             try:
                 matches = search(
-                    store,
-                    view,
-                    cues,
-                    probe,
-                    dimensions=dimensions or 1,
-                    budget=request.budget,
-                    as_of=request.as_of,
+                    store, view, cues, probe, budget=request.budget, as_of=request.as_of
                 )
             except StoreError as error:
                 logger.warning("The index is down: %s", error)
                 found.problems.append(str(error))
             else:
                 entries += select(view, cues, matches, moment=moment, past=past)
-        for entry in entries if scope != request.scopes[0] else ():
-            entry.shared = True
-            if entry.kind in (Kind.BELIEF, Kind.EPISODE):
-                entry.parts["shared"] = -_SHARED_COST
+        if scope != request.scopes[0]:
+            for entry in {each for own in entries for each in (own, *own.companions)}:
+                entry.shared, entry.parts = True, {**entry.parts, "shared": -_SHARED_COST}
         found.entries += entries
     return found
+
+
+def _embedded(store: Store, cues: Cues, problems: list[str]) -> tuple[Cues, Probe]:
+    """Runs the models on the query. One that fails adds to `problems`."""
+    with store.ledger.read() as connection:
+        made_by, dimensions = store.recorded_embedder(connection)
+    probe, vector = Probe(dimensions or 1), None
+    if not cues.query:
+        return cues, probe
+    try:
+        store.require_embedder(made_by)
+        vector, probe.baseline = query_vector(store.embedder, cues), store.embedder.baseline
+        require_size(store.embedder, len(vector), dimensions)
+        probe.vector = vector if dimensions else None
+    except ModelError as error:
+        logger.warning("Recall is searching by keyword alone.")
+        problems.append(str(error))
+    if store.encoder is not store.embedder:
+        try:
+            vector = query_vector(store.encoder, cues)
+        except ModelError as error:
+            problems.append(str(error))
+            vector = None
+    return (cues if vector is None else with_meaning(cues, vector)), probe
 
 
 def item_of(entry: Entry) -> Item:

@@ -38,8 +38,6 @@ def entry_text(entry: Entry) -> str:
     label = [_speaker(entry)] if entry.kind in (Kind.EPISODE, Kind.BELIEF) else []
     if entry.kind is Kind.DOCUMENT and entry.name:
         label.append(_label(entry.name))
-    if entry.shared and entry.scope:
-        label.append(f"(shared by {_label(entry.scope)})")
     if entry.status is not Status.CURRENT:
         ended = f" {spell_day(entry.until)}" if entry.until else ""
         label.append(f"[{entry.status.value}{ended}]")
@@ -50,15 +48,24 @@ def entry_text(entry: Entry) -> str:
 def headings(entry: Entry) -> tuple[str, ...]:
     """The lines that must stand above the entry."""
     section = _SECTIONS[entry.kind]
-    return (section, f"{spell_day(entry.at)}:") if section == _HISTORY and entry.at else (section,)
+    day = (f"{spell_day(entry.at)}:",) if section == _HISTORY and entry.at else ()
+    if entry.shared and entry.scope:
+        section = f"{section}, shared by {_label(entry.scope)} (yields to the above)"
+    return section, *day
 
 
 def in_reading_order(entries: Sequence[Entry]) -> list[Entry]:
     sections = list(_SECTIONS.values())
 
-    def position(entry: Entry) -> tuple[int, datetime, int, int]:
+    def position(entry: Entry) -> tuple[int, str, datetime, int, int]:
         section = sections.index(_SECTIONS[entry.kind])
-        return section, entry.at or _NO_TIME, entry.episode_key, entry.start
+        return (
+            section,
+            (entry.scope or "") * entry.shared,
+            entry.at or _NO_TIME,
+            entry.episode_key,
+            entry.start,
+        )
 
     return sorted(entries, key=position)
 
@@ -69,7 +76,7 @@ def render(entries: Sequence[Entry], notices: Sequence[str], *, preamble: bool) 
     above: tuple[str, ...] = ()
     for entry in entries:
         needed = headings(entry)
-        lines += [heading for heading in needed if heading not in above]
+        lines += needed if needed[:1] != above[:1] else needed[1:] if needed != above else ()
         lines.append(f"- {entry_text(entry)}")
         above = needed
     return "\n".join([*lines, CLOSING])

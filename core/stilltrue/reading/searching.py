@@ -1,38 +1,35 @@
 """Asks the index for candidates, and puts their scores on a common scale."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from stilltrue.index import keywords
 from stilltrue.index.engine import Keywords, PointKind, Search
 from stilltrue.models.embedder import CheckedEmbedder, unit
 from stilltrue.reading.cues import Cues
-from stilltrue.reading.matches import Matches
+from stilltrue.reading.hops import aliases_of_query, names_in_best
+from stilltrue.reading.matches import Matches, rare_word_score
+from stilltrue.reading.ranking import closeness, total
 from stilltrue.store import Store
-from stilltrue.stored import Vectors
+from stilltrue.stored import Vectors, episode_key_of
 from stilltrue.view import View
 
+LINK_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.6
+_LINKED_PER_NAME = 6
 # People tell of things a little after they happen.
 _TOLD_WITHIN = timedelta(days=7)
 
 
 @dataclass(slots=True)
 class Probe:
-    """The query as the index takes it. `vector` is missing while the embedder is down."""
+    """The query's vector, which is missing while the embedder is down, and the index's size."""
 
-    terms: Keywords
+    dimensions: int
     vector: Vectors | None = None
     baseline: float = 0.0
-    problems: list[str] = field(default_factory=list)
-
-
-def query_terms(cues: Cues) -> Keywords:
-    weights = dict.fromkeys(keywords.of_query(cues.context).indices, _CONTEXT_WEIGHT / 2)
-    weights.update(dict.fromkeys(keywords.of_query(cues.subject).indices, 1.0))
-    indices = sorted(weights)
-    return Keywords(indices, [weights[index] for index in indices])
 
 
 def query_vector(embedder: CheckedEmbedder, cues: Cues) -> Vectors:
@@ -43,19 +40,13 @@ def query_vector(embedder: CheckedEmbedder, cues: Cues) -> Vectors:
 
 
 def search(
-    store: Store,
-    view: View,
-    cues: Cues,
-    probe: Probe,
-    *,
-    dimensions: int,
-    budget: int,
-    as_of: datetime | None,
+    store: Store, view: View, cues: Cues, probe: Probe, *, budget: int, as_of: datetime | None
 ) -> Matches:
     limit = min(max(budget // 10, 60), 1_000)
     until = as_of.timestamp() if as_of else None
+    terms = _terms(cues, aliases_of_query(view, cues))
     queries: list[Vectors | Keywords] = [] if probe.vector is None else [probe.vector]
-    queries += [probe.terms] if probe.terms.indices else []
+    queries += [terms] if terms.indices else []
     kinds: list[tuple[PointKind, int]] = [("passage", limit)]
     kinds += [("claim", limit // 2)] if view.claims else []
     searches = [Search(kind, query, most, None, until) for kind, most in kinds for query in queries]
@@ -64,12 +55,45 @@ def search(
         since = period.start.timestamp()
         searches += [Search("passage", query, limit // 3, since, end) for query in queries]
 
-    matches = Matches(terms=sum(probe.terms.values), limit=limit)
-    results = store.index.search(view.scope, dimensions, searches) if searches else []
+    matches = Matches(terms=len(keywords.of_query(cues.subject).indices), limit=limit)
+    results = store.index.search(view.scope, probe.dimensions, searches) if searches else []
     for asked, scores in zip(searches, results, strict=True):
         if isinstance(asked.query, Keywords):
             matches.keywords.update(scores)
         else:
             spread = 1 - probe.baseline
             matches.meaning.update({k: (v - probe.baseline) / spread for k, v in scores.items()})
+        for key in scores if asked.since is not None else ():
+            episode = view.episodes.get(episode_key_of(key))
+            if episode and closeness(episode.at, cues) == 1 and cues.about_the_past:
+                matches.dated.add(key)
+    _follow_names(store, view, cues, probe, matches, until)
     return matches
+
+
+def _terms(cues: Cues, aliases: Iterable[str]) -> Keywords:
+    weights = dict.fromkeys(keywords.of_query(cues.context).indices, _CONTEXT_WEIGHT / 2)
+    weights |= dict.fromkeys(keywords.of_query(" ".join([cues.subject, *aliases])).indices, 1.0)
+    indices = sorted(weights)
+    return Keywords(indices, [weights[index] for index in indices])
+
+
+def _follow_names(
+    store: Store, view: View, cues: Cues, probe: Probe, matches: Matches, until: float | None
+) -> None:
+    """A second pass: the message that answers may share only a name with the one that matches."""
+    scores = {key: total(parts) for key, parts in matches.related(len(view.episodes)).items()}
+    names = {
+        name: (terms, score)
+        for name, score in names_in_best(view, cues, scores).items()
+        if (terms := keywords.of_query(name)).indices
+    }
+    searches = [
+        Search("passage", terms, _LINKED_PER_NAME, None, until) for terms, _ in names.values()
+    ]
+    results = store.index.search(view.scope, probe.dimensions, searches) if searches else []
+    rare = rare_word_score(len(view.episodes))
+    for (terms, lent), found in zip(names.values(), results, strict=True):
+        for key, score in found.items() if len(found) > 1 else ():
+            share = LINK_WEIGHT * min(1.0, score / rare / len(terms.indices))
+            matches.linked[key] = max(matches.linked.get(key, 0.0), share * lent)

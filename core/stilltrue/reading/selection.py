@@ -4,48 +4,61 @@ import heapq
 from datetime import datetime
 
 from stilltrue.beliefs import values
+from stilltrue.reading.belief_ranking import rank_beliefs
 from stilltrue.reading.cues import Cues
+from stilltrue.reading.entries import Quoter
 from stilltrue.reading.entry import Entry
 from stilltrue.reading.matches import Matches
-from stilltrue.reading.ranking import rank_passages
+from stilltrue.reading.ranking import Parts, Ranking, total
 from stilltrue.records import Kind, Status
-from stilltrue.stored import Origin, episode_key_of, is_claim, number_of
+from stilltrue.stored import Origin, StoredClaim, episode_key_of, is_claim, number_of
+from stilltrue.text.emotion import emotional_weight
 from stilltrue.view import View
+
+EMOTION_WEIGHT = 1.0
+OUTDATED_COST = 2.0
+# A belief that is most of its passage stands for it.
+_STANDS_FOR = 0.8
 
 
 def select(
     view: View, cues: Cues, matches: Matches, *, moment: datetime, past: bool
 ) -> list[Entry]:
-    hits = {
-        key: parts
-        for key, parts in matches.related(len(view.episodes)).items()
-        if not is_claim(key)
-        and (episode := view.episodes.get(episode_key_of(key)))
-        and episode.text.strip() not in cues.in_conversation
-    }
-    ranked = rank_passages(view, cues, hits, moment=moment, past=past)
-    entries = []
-    for key in heapq.nlargest(matches.limit, ranked, key=lambda key: sum(ranked[key].values())):
-        episode = view.episodes[episode_key_of(key)]
-        if episode.text.strip() in cues.in_conversation:
-            continue
-        start, end = episode.passages[number_of(key)]
-        entries.append(
-            Entry(
-                id=episode.id,
-                kind=Kind.EPISODE,
-                text=episode.text[start:end],
-                parts=ranked[key],
-                scope=view.scope.name,
-                role=episode.role,
-                name=episode.name,
-                at=episode.at,
-                sources=(episode.id,),
-                episode_key=episode.key,
-                start=start,
-            )
+    quoter = Quoter(view, moment, past=past)
+    passage_hits, claim_hits = _live_hits(view, cues, matches)
+    ranking = Ranking(view, cues, passage_hits, matches.linked, moment=moment, past=past)
+    beliefs = {
+        key: ranking.of_claim(view.claims[key], parts)
+        for key, parts in _best(
+            rank_beliefs(view, cues, matches, claim_hits, moment), matches.limit // 2
         )
-    return entries
+    }
+
+    entries: list[Entry] = []
+    for key, parts in _best(ranking.of_passages(), matches.limit):
+        episode = view.episodes[episode_key_of(key)]
+        start, end = span = episode.passages[number_of(key)]
+        claims = quoter.claims_within(episode, span)
+        found = quoter.passage(episode, span, parts)
+        is_split = len(found) != 1 or len(found[0].text) < end - start
+        is_one = len(claims) == 1 and claims[0].claim.end - claims[0].claim.start >= _STANDS_FOR * (
+            end - start
+        )
+        if is_one and not claims[0].faded:
+            found, is_split = [], True
+        for stored in claims if is_split else ():
+            _raise_to(beliefs, stored.key, parts)
+        entries += found
+
+    outdated = [
+        view.claims[key] for key in beliefs if quoter.status(view.claims[key]) is Status.SUPERSEDED
+    ]
+    for stored in outdated:
+        for successor in quoter.successors(stored):
+            _raise_to(beliefs, successor.key, {"succeeds a hit": total(beliefs[stored.key])})
+    known = [view.claims[key] for key in beliefs if quoter.is_known(view.claims[key])]
+    entries += [quoter.belief(stored, beliefs[stored.key]) for stored in known]
+    return _finished(view, cues, quoter, entries, outdated)
 
 
 def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> list[Entry]:
@@ -58,16 +71,67 @@ def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> li
     ]
     for label in values.named_in(view, cues.query):
         stored = values.current(view, label, as_of=moment if past else None)
-        if stored and (episode := view.episodes[stored.episode_key]).origin is Origin.VALUE:
-            entries.append(
-                Entry(
-                    id=stored.belief_id,
-                    kind=Kind.VALUE,
-                    text=episode.text,
-                    status=stored.status if stored.valid_to is None else Status.CURRENT,
-                    scope=name,
-                    at=stored.at,
-                    sources=(episode.id,),
-                )
-            )
+        if stored and not _is_in_conversation(view, cues, stored.episode_key):
+            entry = Quoter(view, moment, past=past).belief(stored, {})
+            entry.kind, entry.label = Kind.VALUE, label
+            entries.append(entry)
     return entries
+
+
+def _live_hits(
+    view: View, cues: Cues, matches: Matches
+) -> tuple[dict[int, Parts], dict[int, Parts]]:
+    """The hits that the ledger confirms: the index may lag, or be another scope's by mistake."""
+    passages, claims = {}, {}
+    for key, parts in matches.related(len(view.episodes)).items():
+        episode = view.episodes.get(episode_key_of(key))
+        if episode is None or _is_in_conversation(view, cues, episode.key):
+            continue
+        if key in view.claims:
+            claims[key] = parts
+        elif not is_claim(key) and not episode.faded and number_of(key) < len(episode.passages):
+            passages[key] = parts
+    return passages, claims
+
+
+def _finished(
+    view: View, cues: Cues, quoter: Quoter, entries: list[Entry], outdated: list[StoredClaim]
+) -> list[Entry]:
+    by_belief = {entry.id: entry for entry in entries if entry.kind is Kind.BELIEF}
+    kept = []
+    for entry in entries:
+        episode = view.episodes[entry.episode_key]
+        if episode.origin is Origin.VALUE or _is_in_conversation(view, cues, episode.key):
+            continue
+        quoter.mark_if_echo(entry, outdated)
+        stated = [each for each in view.claims_in(episode.key) if each.belief_id in entry.beliefs]
+        entry.parts = {**entry.parts, "emotion": EMOTION_WEIGHT * emotional_weight(entry.text)}
+        if entry.status is Status.SUPERSEDED and not cues.about_the_past:
+            if stated and all(each.claim.single for each in stated):
+                continue  # an old home or job is only noise to a question about today
+            entry.parts["outdated"] = -OUTDATED_COST
+        entry.companions = tuple(
+            by_belief.get(relative.belief_id) or quoter.belief(relative, {"relative": entry.score})
+            for each in stated
+            for relative in quoter.relatives(each)
+            if relative.episode_key != episode.key
+            and not _is_in_conversation(view, cues, relative.episode_key)
+        )
+        kept.append(entry)
+    return kept
+
+
+def _is_in_conversation(view: View, cues: Cues, episode_key: int) -> bool:
+    return (
+        bool(cues.in_conversation)
+        and view.episodes[episode_key].text.strip() in cues.in_conversation
+    )
+
+
+def _best(ranked: dict[int, Parts], count: int) -> list[tuple[int, Parts]]:
+    return heapq.nlargest(count, ranked.items(), key=lambda each: (total(each[1]), each[0]))
+
+
+def _raise_to(ranked: dict[int, Parts], key: int, parts: Parts) -> None:
+    if key not in ranked or total(ranked[key]) < total(parts):
+        ranked[key] = parts

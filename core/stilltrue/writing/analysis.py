@@ -1,17 +1,16 @@
 """Runs the models on messages. This is the slow part of a write, so it holds no lock."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from stilltrue.errors import ModelError
+from stilltrue.extraction.extractor import extract
+from stilltrue.extraction.heads import shipped_heads
+from stilltrue.extraction.statements import statement_spans
 from stilltrue.models.embedder import CheckedEmbedder, unit
 from stilltrue.stored import Claim, Span, StoredEpisode, Vectors
-from stilltrue.text.sentences import sentence_spans
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +18,7 @@ class Proposal:
     """A claim with its vectors: `encoding` for the reconciler and `vector` for the index."""
 
     claim: Claim
-    encoding: Vectors | None
+    encoding: Vectors
     vector: Vectors | None
 
 
@@ -35,15 +34,37 @@ class Analysis:
 def analyse(
     episodes: Sequence[StoredEpisode], embedder: CheckedEmbedder, encoder: CheckedEmbedder
 ) -> list[Analysis]:
-    if not episodes:
-        return []
-    spans = [sentence_spans(episode.text) for episode in episodes]
-    try:
-        vectors = embed_spans(embedder, episodes, spans)
-    except ModelError as error:
-        logger.warning("%d messages are kept, and will be embedded later.", len(episodes))
-        return [Analysis(problem=str(error)) for _ in episodes]
-    return [Analysis(pooled(*parts)) for parts in zip(episodes, spans, vectors, strict=True)]
+    """The extractor always reads with `encoder`, so it works while another embedder is down."""
+    spans = [statement_spans(episode.text, episode.passages) for episode in episodes]
+    results: dict[CheckedEmbedder, list[Vectors]] = {}
+    problem = None
+    for model in dict.fromkeys([embedder, encoder]) if episodes else ():
+        try:
+            results[model] = embed_spans(model, episodes, spans)
+        except ModelError as error:
+            problem = problem or str(error)
+
+    analyses = [Analysis(problem=problem) for _ in episodes]
+    for position, (episode, found) in enumerate(zip(episodes, analyses, strict=True)):
+        vectors = results[embedder][position] if embedder in results else None
+        if vectors is not None:
+            found.vectors = pooled(episode, spans[position], vectors)
+        if encoder in results:
+            encodings = results[encoder][position]
+            found.proposals = [
+                Proposal(
+                    claim, as_stored(encodings[row]), None if vectors is None else vectors[row]
+                )
+                for row, claim in extract(
+                    episode, spans[position], encodings, shipped_heads()
+                ).items()
+            ]
+    return analyses
+
+
+def as_stored(encoding: Vectors) -> Vectors:
+    """Rounded as the ledger rounds it, so that a pair scores the same whichever came first."""
+    return encoding.astype(np.float16).astype(np.float32)
 
 
 def embed_spans(
@@ -61,10 +82,10 @@ def embed_spans(
 
 
 def pooled(episode: StoredEpisode, spans: Sequence[Span], vectors: Vectors) -> Vectors:
-    """Each passage's vector is the mean of its sentences', weighted by length.
+    """Each passage's vector is the mean of its statements', weighted by length.
 
     That finds more evidence than embedding the passage whole, and the extractor needs the
-    sentences' vectors anyway.
+    statements' vectors anyway.
     """
     starts, ends = np.array(spans).T
     weighted = vectors * (ends - starts)[:, None].astype(np.float32)

@@ -3,12 +3,13 @@
 from contextlib import suppress
 
 from stilltrue.errors import ModelError, NotFoundError
+from stilltrue.extraction.statements import statement_spans
 from stilltrue.ledger import episodes, scopes, settings
 from stilltrue.ledger.statements import in_chunks
 from stilltrue.store import Store
 from stilltrue.stored import Origin
-from stilltrue.text.sentences import sentence_spans
-from stilltrue.writing.analysis import analyse, embed_spans, pooled
+from stilltrue.writing.analysis import embed_spans, pooled
+from stilltrue.writing.linking import prepare, write_claims
 
 _EPISODES_PER_STEP = 256
 
@@ -17,16 +18,23 @@ def complete(store: Store, scope: str, episode_keys: list[int]) -> None:
     """Does what `observe` had to queue because a model was down."""
     with store.reading(scope) as view:
         waiting = [view.episodes[key] for key in episode_keys if key in view.episodes]
-    analyses = analyse(waiting, store.embedder, store.encoder)
+        unread = [episode for episode in waiting if episode.key not in view.claims_of]
+    analyses, plan = prepare(store, scope, unread)
     # The scope may have been erased meanwhile, and then there is nothing left to do.
     with suppress(NotFoundError), store.writing(scope, create=False) as transaction:
-        for episode, found in zip(waiting, analyses, strict=True):
-            stored = transaction.view.episodes.get(episode.key)
-            if stored and stored.text == episode.text and found.vectors is not None:
+        view = transaction.view
+        unchanged = [
+            each if view.episodes.get(each.key) == each and each.key not in view.claims_of else None
+            for each in unread
+        ]
+        for episode, found in zip(unchanged, analyses, strict=True):
+            if episode and found.vectors is not None:
                 store.accept_vectors(transaction.connection, found.vectors.shape[1])
                 transaction.set_vectors(episode.key, found.vectors)
+        write_claims(transaction, plan, unchanged)
     if problem := next((found.problem for found in analyses if found.problem), None):
         raise ModelError(problem)
+    embed_again(store, scope, [episode.key for episode in waiting if episode not in unchanged])
 
 
 def reindex(store: Store) -> int:
@@ -59,7 +67,7 @@ def embed_again(store: Store, scope: str, keys: list[int]) -> int:
         claims = [stored for episode in found for stored in view.claims_in(episode.key)]
     if not found:
         return 0
-    spans = [sentence_spans(episode.text) for episode in found]
+    spans = [statement_spans(episode.text, episode.passages) for episode in found]
     vectors = embed_spans(store.embedder, found, spans)
     claim_vectors = store.embedder.embed([each.claim.text for each in claims]) if claims else ()
     with suppress(NotFoundError), store.writing(scope, create=False) as transaction:

@@ -2,14 +2,12 @@
 
 import hmac
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from stilltrue.messages import Message
 from stilltrue.reading.rendering import without_injected_memory
 from stilltrue.stored import Span
-from stilltrue.text.sentences import sentence_spans
-from stilltrue.text.words import fingerprint, word_set, words
+from stilltrue.text.words import word_set, words
 from stilltrue.writing.secrets import redact
 
 WITHHELD = "[withheld]"
@@ -66,16 +64,6 @@ def screen(message: Message, *, stated: bool = False) -> Screened:
 def digest(secret: bytes, text: str) -> bytes:
     """A keyed hash, which says nothing about the text once the scope's secret is erased."""
     return hmac.digest(secret, text.encode(), "sha256")[:16]
-
-
-def tombstone(secret: bytes, sentence: str) -> bytes:
-    """What recognises a forgotten sentence when it is sent again."""
-    return digest(secret, fingerprint(sentence))
-
-
-def buried_spans(text: str, secret: bytes, buried: Collection[bytes]) -> list[Span]:
-    spans = sentence_spans(text) if buried else []
-    return [(start, end) for start, end in spans if tombstone(secret, text[start:end]) in buried]
 
 
 def withholding(screened: Screened, spans: list[Span], reason: str) -> Screened:

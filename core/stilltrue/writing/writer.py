@@ -11,12 +11,16 @@ from stilltrue.stored import Origin, StoredEpisode
 from stilltrue.text.sentences import passage_spans, sentence_spans
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
-from stilltrue.writing.analysis import Analysis, analyse
+from stilltrue.writing.analysis import Analysis
 from stilltrue.writing.identity import assign_ids
-from stilltrue.writing.screening import Screened, buried_spans, digest, screen, withholding
+from stilltrue.writing.linking import Plan, prepare, write_claims
+from stilltrue.writing.screening import Screened, digest, screen, withholding
+from stilltrue.writing.tombstones import buried_spans
+from stilltrue.writing.topics import forbidden_spans
 
 ANALYSE = "analyse"
 REFINE = "refine"
+_FORGOTTEN = "forgotten on request"
 
 
 @dataclass(slots=True)
@@ -28,7 +32,6 @@ class _Draft:
     screened: Screened
     outcome: Outcome | None = None
     episode: StoredEpisode | None = None
-    analysis: Analysis | None = None
     queued: bool = False
 
     def decision(self) -> Decision:
@@ -58,15 +61,14 @@ def write(store: Store, scope: str, messages: Sequence[Message], origin: Origin)
                 )
             elif draft.id not in replacing:
                 draft.outcome = Outcome.SKIPPED
-    kept = [draft for draft in drafts if draft.episode]
-    episodes = [draft.episode for draft in drafts if draft.episode]
-    for draft, found in zip(kept, analyse(episodes, store.embedder, store.encoder), strict=True):
-        draft.analysis = found
-
     if all(draft.outcome for draft in drafts):
         return Receipt(decisions=tuple(draft.decision() for draft in drafts))
+
+    episodes = [draft.episode for draft in drafts if draft.episode]
+    analyses, plan = prepare(store, scope, episodes)
     with store.writing(scope) as transaction:
-        _commit(store, transaction, [draft for draft in drafts if not draft.outcome])
+        _make_room(transaction, [draft for draft in drafts if not draft.outcome])
+        _commit(store, transaction, [draft for draft in drafts if draft.episode], analyses, plan)
     decisions = tuple(draft.decision() for draft in drafts)
     return Receipt(decisions=decisions, changes=tuple(transaction.changes))
 
@@ -102,7 +104,7 @@ def _compare_with_stored(view: View, drafts: Sequence[_Draft]) -> None:
             draft.outcome = Outcome.UNCHANGED
         else:
             spans = buried_spans(draft.screened.text, view.scope.secret, view.buried)
-            draft.screened = withholding(draft.screened, spans, "forgotten on request")
+            draft.screened = withholding(draft.screened, spans, _FORGOTTEN)
             if known and not draft.message.at:
                 # An edit stays where the message was in time.
                 thread = draft.message.thread or known.thread
@@ -116,6 +118,9 @@ def _is_same(view: View, known: StoredEpisode, draft: _Draft) -> bool:
 
 
 def _apply_policy(store: Store, draft: _Draft, now: datetime) -> None:
+    if draft.screened.text and store.policy.never_store:
+        spans = forbidden_spans(draft.screened.text, store.policy.never_store, store.encoder)
+        draft.screened = withholding(draft.screened, spans, "on a topic that is never stored")
     message, text = draft.message, draft.screened.text
     if text and store.policy.veto:
         verdict = store.policy.veto(
@@ -133,32 +138,53 @@ def _apply_policy(store: Store, draft: _Draft, now: datetime) -> None:
             draft.screened = Screened("", (reason,))
 
 
-def _commit(store: Store, transaction: Transaction, drafts: list[_Draft]) -> None:
+def _make_room(transaction: Transaction, drafts: list[_Draft]) -> None:
+    """Compares again, since another writer may have got in, and removes what is edited."""
     view = transaction.view
-    new: list[tuple[_Draft, StoredEpisode, Analysis]] = []
     for draft in drafts:
         known = view.episode(draft.id)
-        if known and _is_same(view, known, draft):  # another writer got there first
+        if known and _is_same(view, known, draft):
             draft.outcome = Outcome.UNCHANGED
-            continue
-        if known:
+        elif buried_spans(draft.screened.text, view.scope.secret, view.buried):
+            draft.outcome, draft.screened = Outcome.SKIPPED, Screened("", (_FORGOTTEN,))
+        elif known:
             transaction.remove_episodes([known.key])
-        draft.outcome = Outcome.EDITED if known else Outcome.KEPT
-        if draft.episode and draft.analysis:
-            hashed = digest(view.scope.secret, draft.message.text)
-            new.append((draft, replace(draft.episode, digest=hashed), draft.analysis))
-    for size in {found.vectors.shape[1] for *_, found in new if found.vectors is not None}:
-        store.accept_vectors(transaction.connection, size)
-
-    added = transaction.add_episodes([(episode, found.vectors) for _, episode, found in new])
-    unfinished = []
-    for (draft, _, found), episode in zip(new, added, strict=True):
-        draft.queued = store.refines or found.problem is not None
-        if found.problem:
-            draft.because(f"queued: {found.problem}")
-            unfinished.append(episode.key)
+            draft.outcome = Outcome.EDITED
         else:
+            draft.outcome = Outcome.KEPT if draft.episode else Outcome.SKIPPED
+
+
+def _commit(
+    store: Store,
+    transaction: Transaction,
+    drafts: list[_Draft],
+    analyses: list[Analysis],
+    plan: Plan,
+) -> None:
+    view = transaction.view
+    for size in {found.vectors.shape[1] for found in analyses if found.vectors is not None}:
+        store.accept_vectors(transaction.connection, size)
+    new = [
+        (
+            replace(draft.episode, digest=digest(view.scope.secret, draft.message.text)),
+            found.vectors,
+        )
+        for draft, found in zip(drafts, analyses, strict=True)
+        if draft.episode and draft.outcome in (Outcome.KEPT, Outcome.EDITED)
+    ]
+    added = {episode.id: episode for episode in transaction.add_episodes(new)}
+    write_claims(transaction, plan, [added.get(draft.id) for draft in drafts])
+
+    unfinished = []
+    for draft, found in zip(drafts, analyses, strict=True):
+        if episode := added.get(draft.id):
+            draft.queued = store.refines or found.problem is not None
             count = len(found.proposals)
-            draft.because(f"states {count} belief{'s' * (count > 1)}" if count else "no belief")
+            draft.because(
+                f"states {count} belief{'s' * (count > 1)}" if count else "states no belief"
+            )
+            if found.problem:
+                draft.because(f"to be indexed later: {found.problem}")
+                unfinished.append(episode.key)
     transaction.enqueue(ANALYSE, unfinished)
-    transaction.enqueue(REFINE, [episode.key for episode in added] if store.refines else [])
+    transaction.enqueue(REFINE, [episode.key for episode in added.values() if store.refines])

@@ -1,0 +1,1 @@
+"""The local extractor: English grammar and small trained models, with no LLM."""

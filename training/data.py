@@ -1,0 +1,63 @@
+"""Reads the training files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Example:
+    """`group` keeps a pair's two statements on one side of a split."""
+
+    text: str
+    group: str
+    labels: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: str
+    then: str
+    verdict: str
+
+
+def rows(pattern: str) -> list[dict[str, str]]:
+    found = []
+    for path in sorted(FOLDER.glob(pattern)):
+        header, *lines = path.read_text(encoding="utf-8").splitlines()
+        found += [dict(zip(header.split("|"), line.split("|"), strict=True)) for line in lines]
+    return found
+
+
+def pairs() -> list[Pair]:
+    verdicts = {"c": "change", "k": "keep", "r": "repeat"}
+    found = [
+        Pair(row["first"], row["then"], verdicts[row["verdict"]]) for row in rows("pairs*.psv")
+    ]
+    for row in rows("contrasts*.psv"):
+        for verdict in ("change", "keep"):
+            found += [Pair(row["first"], then, verdict) for then in row[f"{verdict}s"].split(" ~ ")]
+    return found
+
+
+def examples() -> list[Example]:
+    found = [Example(text := row.pop("text"), text, row) for row in rows("sentences*.psv")]
+    for row in rows("pairs*.psv"):
+        first = {"modality": "asserted", "attribute": row["attribute"]}
+        then = {head: row[f"then_{head}"] for head in ("modality", "attribute", "signal")}
+        found += [
+            Example(row["first"], row["first"], first),
+            Example(row["then"], row["first"], then),
+        ]
+    for row in rows("contrasts*.psv"):
+        labels = {"modality": "asserted", "attribute": row["attribute"]}
+        texts = [row["first"], *row["changes"].split(" ~ ")]
+        found += [Example(text, row["first"], labels) for text in texts]
+    for row in rows("needs*.psv"):
+        labels = {
+            "need": row["domain"],
+            "modality": "asserted" if row["side"] == "fact" else "asked",
+        }
+        found.append(Example(row["text"], row["text"], labels))
+    return list({example.text: example for example in found}.values())
