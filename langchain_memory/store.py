@@ -179,5 +179,6 @@ def _keep_sweeping(reference: "weakref.ref[state.Items]", interval: float) -> No
         try:
             items.sweep()
         except StilltrueError as error:
-            logger.warning("Expired store items stay until the next sweep: %s", error)
+            level = logging.DEBUG if items.closed else logging.WARNING
+            logger.log(level, "Expired store items stay until the next sweep: %s", error)
         del items

@@ -46,6 +46,27 @@ def test_the_scope_is_told_the_prose_or_else_the_fields(store, ana, value, text)
     assert [(each.text, each.role) for each in ana.episodes()] == [(text, "assistant")]
 
 
+def homes(scope):
+    return {belief.value: belief.status for belief in scope.beliefs()}
+
+
+def test_a_later_item_supersedes_an_earlier_one_until_it_is_deleted(store, ana, clock):
+    store.put(ANA, "old", {"content": "User lives in Cork."})
+    clock.advance(days=30)
+    store.put(ANA, "new", {"content": "User now lives in Graz."})
+    assert homes(ana) == {"Cork": "superseded", "Graz": "current"}
+    store.delete(ANA, "new")
+    assert homes(ana) == {"Cork": "current"}
+
+
+@pytest.mark.parametrize(("role", "status"), [("assistant", "current"), ("user", "superseded")])
+def test_an_item_overrides_the_user_only_as_the_users_words(memory, ana, clock, role, status):
+    ana.observe("I live in Cork.")
+    clock.advance(days=30)
+    MemoryStore(memory, role=role).put(ANA, "k", {"content": "User now lives in Graz."})
+    assert homes(ana)["Cork"] == status
+
+
 def test_an_unindexed_item_is_withdrawn(store, ana):
     store.put(ANA, "k", {"text": "Likes tea."})
     store.put(ANA, "k", {"text": "Likes tea."}, index=False)
