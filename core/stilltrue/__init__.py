@@ -12,16 +12,19 @@ from stilltrue.records import (
     ContextStatus,
     Decision,
     Episode,
+    History,
     Item,
     Kind,
     Omission,
     Outcome,
     Receipt,
     Status,
+    Version,
 )
 from stilltrue.writing.policy import Policy
 
 if TYPE_CHECKING:
+    from stilltrue.llm import OpenAICompatible
     from stilltrue.memory import Memory
     from stilltrue.scope import Scope
 
@@ -33,6 +36,7 @@ __all__ = [
     "ContextStatus",
     "Decision",
     "Episode",
+    "History",
     "InputError",
     "Item",
     "Kind",
@@ -40,6 +44,7 @@ __all__ = [
     "ModelError",
     "NotFoundError",
     "Omission",
+    "OpenAICompatible",
     "Outcome",
     "Policy",
     "Receipt",
@@ -47,10 +52,15 @@ __all__ = [
     "Status",
     "StilltrueError",
     "StoreError",
+    "Version",
 ]
 
 # These bring in SQLAlchemy and NumPy, which `stilltrue --help` has no use for.
-_LAZY = {"Memory": "stilltrue.memory", "Scope": "stilltrue.scope"}
+_LAZY = {
+    "Memory": "stilltrue.memory",
+    "OpenAICompatible": "stilltrue.llm",
+    "Scope": "stilltrue.scope",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from stilltrue.asynchronous import twin
 from stilltrue.errors import InputError, ModelError
@@ -18,7 +18,7 @@ from stilltrue.store import Clock, Store
 from stilltrue.worker import Handler, Worker
 from stilltrue.writing.completion import complete, reindex
 from stilltrue.writing.policy import Policy
-from stilltrue.writing.writer import ANALYSE
+from stilltrue.writing.writer import ANALYSE, REFINE
 
 logger = logging.getLogger(__name__)
 
@@ -28,13 +28,14 @@ class Memory:
 
     Threads may share one `Memory`, and processes may share one folder. With `database_url` the
     store is in PostgreSQL, which hosts may share, and `path` is optional. With `qdrant` its index
-    is on a Qdrant server.
+    is on a Qdrant server. With `llm`, a model reads each message again in the background.
     """
 
     def __init__(
         self,
         path: str | os.PathLike[str] | None = None,
         *,
+        llm: Callable[[str, dict[str, Any]], str] | None = None,
         embedder: Embedder | None = None,
         tokenizer: str | CountTokens | None = None,
         clock: Clock | None = None,
@@ -46,6 +47,8 @@ class Memory:
             raise InputError('Give the store\'s folder, as in Memory("./memory").')
         if isinstance(path, str) and "://" in path:
             raise InputError("`path` is a folder. Pass a URL as `database_url` or `qdrant`.")
+        if llm is not None and not callable(llm):
+            raise InputError("`llm` must be a function of a prompt and a JSON schema.")
         if clock is not None and not callable(clock):
             raise InputError("`clock` must be a function that returns the time.")
         if not isinstance(policy, Policy | None):
@@ -63,6 +66,11 @@ class Memory:
         self._worker = Worker(self._store, handlers)
         self._store.on_jobs = self._worker.wake
         try:
+            if llm is not None:
+                from stilltrue.llm.refiner import Refiner
+
+                handlers[REFINE] = Refiner(self._store, llm)
+                self._store.refines = True
             self._resume(handlers)
         except BaseException:
             self._store.close()

@@ -1,6 +1,6 @@
 """The records that the public interface returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -78,6 +78,29 @@ class Belief:
     role: str
     name: str | None
     faded: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Version:
+    """A belief and why it has its status. `rival` is the one it displaced, lost to or disputes."""
+
+    belief: Belief
+    reason: str
+    rival: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class History:
+    """The versions of the belief `id`, oldest first. Iterating over it gives them."""
+
+    id: str
+    versions: tuple[Version, ...]
+
+    def __iter__(self) -> Iterator[Version]:
+        return iter(self.versions)
+
+    def __len__(self) -> int:
+        return len(self.versions)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,12 +7,14 @@ from stilltrue import arguments, listing
 from stilltrue.arguments import When
 from stilltrue.asynchronous import iterating_twin, twin
 from stilltrue.beliefs import values
+from stilltrue.control import correction, erasure, restoration
+from stilltrue.control.history import history
 from stilltrue.errors import InputError
 from stilltrue.messages import Messages, read_messages
 from stilltrue.reading import reader
 from stilltrue.reading.documents import Documents, document_entries
 from stilltrue.reading.rendering import in_reading_order
-from stilltrue.records import Belief, Connection, Context, Episode, Item, Receipt, Status
+from stilltrue.records import Belief, Connection, Context, Episode, History, Item, Receipt, Status
 from stilltrue.stored import Origin
 from stilltrue.world.graph import related
 from stilltrue.world.timeline import timeline
@@ -103,6 +105,35 @@ class Scope:
                 found += related(view, name, most, self._store.now())
         return sorted(found, key=lambda path: len(path.beliefs))
 
+    def history(self, id: str) -> History:
+        """A belief's or value's versions, and the reason for each one's status."""
+        with self._store.reading(self.name) as view:
+            return history(view, _checked_id(id), self._store.now())
+
+    def correct(self, id: str, text: str, *, role: str = "user") -> Receipt:
+        """Supersedes a belief with `text`. An assistant can't correct what the user stated."""
+        wording = arguments.checked_words(text, "The text")
+        return correction.correct(self._store, self.name, _checked_id(id), wording, role)
+
+    def retract(self, id: str, *, role: str = "user") -> Receipt:
+        """Withdraws a belief from recall. An assistant can't retract what the user stated."""
+        return correction.retract(self._store, self.name, _checked_id(id), role)
+
+    def restore(self, id: str, *, alongside: bool = False) -> Receipt:
+        """Brings back a belief or a faded message, or settles a dispute in the belief's favour.
+
+        What had replaced or disputed it is superseded, unless it is to hold `alongside`.
+        """
+        return restoration.restore(self._store, self.name, _checked_id(id), alongside=alongside)
+
+    def forget(self, id: str) -> None:
+        """Destroys a belief, value, constant or message, and its words wherever they recur."""
+        erasure.forget(self._store, self.name, _checked_id(id))
+
+    def erase(self) -> None:
+        """Destroys the scope: its memories, and the framework state that is linked to it."""
+        erasure.erase(self._store, self.name)
+
     def set(self, label: str, value: Any) -> str:
         """Sets a value, which may be any JSON data, and returns its id for `history`."""
         return exact.set_value(self._store, self.name, label, value)
@@ -122,7 +153,7 @@ class Scope:
 
     def unpin(self, id: str) -> None:
         """Removes a constant."""
-        exact.unpin(self._store, self.name, arguments.checked_text(id, "An id"))
+        exact.unpin(self._store, self.name, _checked_id(id))
 
     aobserve = twin(observe)
     aremember = twin(remember)
@@ -131,7 +162,17 @@ class Scope:
     abeliefs = iterating_twin(beliefs)
     atimeline = twin(timeline)
     arelated = twin(related)
+    ahistory = twin(history)
+    acorrect = twin(correct)
+    aretract = twin(retract)
+    arestore = twin(restore)
+    aforget = twin(forget)
+    aerase = twin(erase)
     aset = twin(set)
     aget = twin(get)
     apin = twin(pin)
     aunpin = twin(unpin)
+
+
+def _checked_id(id: object) -> str:
+    return arguments.checked_text(id, "An id")

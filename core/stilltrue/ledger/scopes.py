@@ -56,3 +56,13 @@ _BURIED = sa.select(tombstones.c.digest).where(tombstones.c.scope_key == sa.bind
 
 def buried(connection: sa.Connection, scope: StoredScope) -> frozenset[bytes]:
     return frozenset(connection.scalars(_BURIED, {"scope_key": scope.key}))
+
+
+def bury(connection: sa.Connection, scope: StoredScope, digests: Iterable[bytes]) -> None:
+    if rows := [{"scope_key": scope.key, "digest": digest} for digest in digests]:
+        connection.execute(upsert(connection, tombstones), rows)
+
+
+def delete(connection: sa.Connection, scope: StoredScope) -> None:
+    """Its episodes, claims, links, jobs, change log and tombstones go with it."""
+    connection.execute(sa.delete(scopes).where(scopes.c.key == scope.key))

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from contextlib import suppress
 from typing import Any
 
 from stilltrue import limits
@@ -9,14 +10,29 @@ from stilltrue.arguments import checked_words, storable
 from stilltrue.beliefs import values
 from stilltrue.errors import InputError, NotFoundError
 from stilltrue.messages import Message
+from stilltrue.records import Change, Receipt
 from stilltrue.store import Store
-from stilltrue.stored import Author, Link, Origin, Relation, StoredEpisode
+from stilltrue.stored import Author, Claim, Link, Origin, Relation, StoredEpisode
 from stilltrue.transaction import Transaction
 from stilltrue.writing.secrets import redact
 from stilltrue.writing.writer import new_episode
 
 
 def set_value(store: Store, scope: str, label: str, value: Any) -> str:
+    return _set(store, scope, label, value, "set to a new value")[0]
+
+
+def correct_value(store: Store, scope: str, old: Claim, text: str) -> Receipt:
+    """Takes "45" or "seats: 45". A value that wasn't text stays JSON data if it can."""
+    value: Any = text.strip().removeprefix(f"{old.attribute}:").strip()
+    if not old.features["json"].startswith('"'):
+        with suppress(json.JSONDecodeError, RecursionError):
+            value = json.loads(value)
+    _, changes = _set(store, scope, old.attribute, value, "corrected by the user")
+    return Receipt(decisions=(), changes=tuple(changes))
+
+
+def _set(store: Store, scope: str, label: str, value: Any, reason: str) -> tuple[str, list[Change]]:
     label = checked_words(label, "A label", limits.NAME_CHARACTERS)
     try:
         json.dumps(value, allow_nan=False)
@@ -33,17 +49,16 @@ def set_value(store: Store, scope: str, label: str, value: Any) -> str:
         view, key = transaction.view, values.normalised(label)
         known = values.current(view, key)
         if known and known.claim.features.get("json") == claim.features["json"]:
-            return known.belief_id
+            return known.belief_id, []
         earlier = [view.claims[each] for each in view.labels.get(key, ())]
         earlier = [each for each in earlier if each.valid_to is None]
         at = max([transaction.now, *(each.at for each in earlier)])
         message = Message(role="user", text=claim.text, at=at)
         stored = transaction.add_claim(_add(transaction, message, Origin.VALUE), claim)
         transaction.link(
-            Link(each.key, stored.key, Relation.SUPERSEDES, "set to a new value", Author.USER)
-            for each in earlier
+            Link(each.key, stored.key, Relation.SUPERSEDES, reason, Author.USER) for each in earlier
         )
-    return stored.belief_id
+    return stored.belief_id, transaction.changes
 
 
 def pin(store: Store, scope: str, text: str) -> str:

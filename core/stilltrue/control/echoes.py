@@ -1,0 +1,87 @@
+"""Finds the statements, anywhere in a scope, that only say some forgotten words again."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from stilltrue.extraction.statements import statement_spans
+from stilltrue.stored import Origin, Span, StoredEpisode
+from stilltrue.text.words import STOPWORDS, content_stems, fingerprint, stem, words
+from stilltrue.view import View
+
+_REPLIES = 2
+_SHORTEST_PHRASE_WORDS = 3
+_SECOND_PERSON = re.compile(r"\byou(?:rs?)?\b|\b(?:user|customer)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """`rare` are its names, numbers and unusual words; `replies` are the messages after it."""
+
+    phrase: str
+    stems: frozenset[str]
+    value: frozenset[str]
+    rare: frozenset[str]
+    replies: frozenset[int]
+
+    @property
+    def is_telling(self) -> bool:
+        """Forgetting one "Yes, please" mustn't take every other with it."""
+        is_long = len(self.phrase.split()) >= _SHORTEST_PHRASE_WORDS and bool(self.stems)
+        return is_long or bool(self.rare or self.value)
+
+
+def wording(
+    view: View, episode: StoredEpisode, span: Span, value: str, common_words: Collection[str]
+) -> Wording:
+    text = episode.text[span[0] : span[1]]
+    names = {name.casefold() for name in re.findall(r"(?<=[\w,] )[A-Z][^\W_]+", text)}
+    rare = (
+        stem(word)
+        for word in words(text)
+        if word not in STOPWORDS and len(word) > 2 and (word in names or word not in common_words)
+    )
+    following = view.beside(episode, 1, _REPLIES) if episode.origin is Origin.OBSERVED else ()
+    return Wording(
+        phrase=fingerprint(text),
+        stems=content_stems(text),
+        value=content_stems(value),
+        rare=frozenset(rare),
+        replies=frozenset(each.key for each in following),
+    )
+
+
+def echoes(view: View, wordings: Sequence[Wording]) -> Iterator[tuple[int, Span]]:
+    """Each with its episode's key."""
+    telling = [each for each in wordings if each.is_telling]
+    for episode in view.episodes.values():
+        stems, said = content_stems(episode.text), fingerprint(episode.text)
+        near = [each for each in telling if each.stems & stems or _holds(said, each.phrase)]
+        for span in statement_spans(episode.text, episode.passages) if near else ():
+            if any(_repeats(view, episode, span, each) for each in near):
+                yield episode.key, span
+
+
+def _holds(said: str, phrase: str) -> bool:
+    return f" {phrase} " in f" {said} " or (not phrase.isascii() and phrase in said)
+
+
+def _repeats(view: View, episode: StoredEpisode, span: Span, forgotten: Wording) -> bool:
+    text = episode.text[span[0] : span[1]]
+    said, stems = fingerprint(text), content_stems(text)
+    if said == forgotten.phrase:
+        return True
+    if episode.origin in (Origin.VALUE, Origin.CONSTANT):
+        return _holds(said, forgotten.phrase)
+    covers = len(forgotten.stems) > 1 and forgotten.stems <= stems
+    if episode.role == "user":
+        # "My sister lives in Cork" has all the words of "I live in Cork", and is its own belief.
+        claims = (stored.claim for stored in view.claims_in(episode.key))
+        is_belief = any(claim.start < span[1] and span[0] < claim.end for claim in claims)
+        return _holds(said, forgotten.phrase) or (covers and not is_belief)
+    has_value = bool(forgotten.value) and forgotten.value <= stems
+    if episode.key in forgotten.replies and (has_value or forgotten.rare & stems):
+        return True
+    is_personal = bool(_SECOND_PERSON.search(text))
+    names_value = has_value or bool(forgotten.value & forgotten.rare & stems)
+    return covers or _holds(said, forgotten.phrase) or (names_value and is_personal)

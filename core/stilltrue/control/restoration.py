@@ -1,0 +1,85 @@
+"""Brings back what was retracted, displaced, disputed, expired or faded."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from stilltrue.beliefs import rivalry
+from stilltrue.beliefs.standing import leading, status_at
+from stilltrue.control.finding import Evidence, beliefs_named
+from stilltrue.records import Change, Receipt, Status
+from stilltrue.store import Store
+from stilltrue.stored import Author, Relation
+from stilltrue.transaction import Transaction
+
+
+def restore(store: Store, scope: str, id: str, *, alongside: bool) -> Receipt:
+    own: list[Change] = []
+    with store.writing(scope, create=False) as transaction:
+        view = transaction.view
+        named = beliefs_named(view, id)
+        episode = None if view.evidence(id) else view.episode(id)
+        if episode and episode.faded:
+            _wake(transaction, [episode.key], view.claims_in(episode.key))
+            own.append(_restored(episode.id, episode.text))
+        else:
+            for first, *_ in named:
+                evidence = view.evidence(first.belief_id)
+                if _bring_back(transaction, evidence, alongside=alongside):
+                    own.append(_restored(first.belief_id, leading(evidence).claim.text))
+    ids = {change.id for change in own}
+    others = (change for change in transaction.changes if change.id not in ids)
+    return Receipt(decisions=(), changes=(*own, *others))
+
+
+def _restored(id: str, text: str) -> Change:
+    return Change(id=id, action="restored", text=text, reason="restored on request")
+
+
+def _bring_back(transaction: Transaction, evidence: Evidence, *, alongside: bool) -> bool:
+    """Returns whether there was anything to undo."""
+    view, id = transaction.view, evidence[0].belief_id
+    status = status_at(view, evidence[0], transaction.now)
+    if status is Status.CURRENT and not any(stored.faded for stored in evidence):
+        return False
+    _wake(transaction, {stored.episode_key for stored in evidence}, evidence)
+    evidence = view.evidence(id)
+    if status is Status.RETRACTED:
+        transaction.update_claims([replace(stored, retracted_at=None) for stored in evidence])
+        return True
+    last = evidence[-1]
+    if last.claim.expires_at and last.claim.expires_at <= transaction.now:
+        evidence[-1] = replace(last, claim=replace(last.claim, expires_at=None))
+    transaction.update_claims([replace(stored, closed_at=None) for stored in evidence])
+    rivals = [*rivalry.displacing(view, evidence), *rivalry.disputing(view, evidence)]
+    for rival in dict.fromkeys(rivals):
+        if alongside:
+            transaction.link(
+                rivalry.relinked(view, evidence, rival, Relation.APART, "both hold", Author.USER)
+            )
+        else:
+            prefer(transaction, id, rival, "chosen by the user", Author.USER)
+    return True
+
+
+def prefer(transaction: Transaction, winner: str, loser: str, reason: str, author: Author) -> None:
+    """Ends one belief in favour of another, whichever was said first."""
+    view = transaction.view
+    won, lost = view.evidence(winner), view.evidence(loser)
+    deciding = rivalry.verdict(won, lost, reason, author)
+    earlier_verdicts = rivalry.relinked(view, won, loser, Relation.CONTESTS, reason, author)
+    transaction.link([*earlier_verdicts, deciding])
+    if deciding.relation is Relation.YIELDS and lost[-1].closed_at is None:
+        # Yielding lasts only while the winner stands, and the loser mustn't return unasked.
+        transaction.update_claims([replace(lost[-1], closed_at=lost[-1].at)])
+
+
+def _wake(transaction: Transaction, episode_keys: Iterable[int], claims: Evidence) -> None:
+    """It counts as a use, or the next consolidation would fade it again."""
+    episodes = [transaction.view.episodes[key] for key in episode_keys]
+    transaction.update_episodes(
+        [
+            replace(each, faded=False, uses=each.uses + 1, used_at=transaction.now)
+            for each in episodes
+        ]
+    )
+    transaction.update_claims([replace(stored, faded=False) for stored in claims if stored.faded])
