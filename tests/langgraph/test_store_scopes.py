@@ -61,7 +61,7 @@ def test_a_later_item_supersedes_an_earlier_one_until_it_is_deleted(store, ana, 
 
 @pytest.mark.parametrize(("role", "status"), [("assistant", "current"), ("user", "superseded")])
 def test_an_item_overrides_the_user_only_as_the_users_words(memory, ana, clock, role, status):
-    ana.observe("I live in Cork.")
+    ana.observe("User lives in Cork.")
     clock.advance(days=30)
     MemoryStore(memory, role=role).put(ANA, "k", {"content": "User now lives in Graz."})
     assert homes(ana)["Cork"] == status
