@@ -5,7 +5,7 @@ from langchain_memory import MemoryRetriever
 from stilltrue import InputError, StoreError
 from stilltrue.ledger.database import Ledger
 
-PETS = ["My cat is called Miso.", "My cat hates the vet.", "My cat eats tuna.", "My cat is grey."]
+PETS = ["My cat is called Miso.", "My dog is Rex.", "My parrot talks.", "I ride a horse."]
 
 
 class TestStandardSuite(RetrieversIntegrationTests):
@@ -15,7 +15,7 @@ class TestStandardSuite(RetrieversIntegrationTests):
         self.scope = ana
 
     retriever_constructor = MemoryRetriever
-    retriever_query_example = "What do you know about my cat?"
+    retriever_query_example = "What do you know about my pets: the cat, the dog and the parrot?"
 
     @property
     def retriever_constructor_params(self):
@@ -24,7 +24,7 @@ class TestStandardSuite(RetrieversIntegrationTests):
 
 def test_the_best_comes_first_with_its_date_and_status(ana):
     ana.pin("Answer in French.")
-    ana.observe(PETS)
+    ana.observe(["My cat is called Miso.", "My dog is called Rex.", "I drive a tram."])
     [found] = MemoryRetriever(scope=ana, k=1).invoke("What is my cat called?")
     assert found.page_content == "(2 June 2025) user: My cat is called Miso."
     assert (found.metadata["status"], found.metadata["date"][:10]) == ("current", "2025-06-02")
@@ -34,7 +34,7 @@ async def test_the_scope_may_come_with_the_call(memory, ana):
     ana.observe(PETS)
     retriever = MemoryRetriever(memory=memory)
     assert retriever.invoke("my cat", {"configurable": {"user_id": "ana"}})
-    assert len(await retriever.ainvoke("my cat", scope="ana", k=2)) == 2
+    assert len(await retriever.ainvoke("my cat and dog", scope="ana", k=2)) == 2
     assert await retriever.ainvoke("my cat", {"configurable": {"user_id": "ben"}}) == []
     with pytest.raises(InputError, match="user_id"):
         retriever.invoke("my cat")

@@ -34,7 +34,7 @@ def top_hits(scope: "Scope", query: str, *, k: int, budget: int | None) -> list[
     """The best `k`, best first, and then a notice if there is an outage."""
     room = 1000 + _TOKENS_PER_HIT * checked_count(k, "`k`") if budget is None else budget
     context = scope.recall(query, budget=room)
-    ranked = sorted(context.items, key=lambda item: (-_TIERS.get(item.kind, 1), -item.score))
+    ranked = sorted(context.items, key=_rank, reverse=True)
     hits = [_hit(item) for item in ranked[:k]]
     if context.status in _NOTICES:
         hits.append(notice(_NOTICES[context.status], context.status))
@@ -46,9 +46,14 @@ def notice(text: str, status: ContextStatus) -> Hit:
     return Hit(id=f"memory-{status.value}", text=text, score=0.0, metadata=metadata)
 
 
-def dated(item: Item) -> str:
+def _dated(item: Item) -> str:
     when = None if item.kind is Kind.CONSTANT else item.at
     return f"({spell_day(when)}) {item.text}" if when else item.text
+
+
+def _rank(item: Item) -> tuple[int, float, float]:
+    # A later word on a matter may share the earlier one's score, and must not be cut first.
+    return _TIERS.get(item.kind, 1), item.score, item.at.timestamp() if item.at else 0.0
 
 
 def _hit(item: Item) -> Hit:
@@ -56,7 +61,7 @@ def _hit(item: Item) -> Hit:
     squashed = 0.5 + item.score / (2 * (4 + abs(item.score)))
     return Hit(
         id=item.id,
-        text=dated(item),
+        text=_dated(item),
         score={Kind.VALUE: 1.0, Kind.CONSTANT: 0.0}.get(item.kind, squashed),
         metadata={
             "id": item.id,
