@@ -1,0 +1,176 @@
+"""A client for any server that speaks OpenAI's chat completions."""
+
+import json
+import math
+from collections.abc import Mapping
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError, URLError
+from urllib.parse import urlsplit
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from stilltrue.adapting.models import with_schema
+from stilltrue.errors import InputError
+from stilltrue.llm.interface import LLMError, UnavailableError
+
+_FORMATS = ("json_schema", "json_object", "text")
+_LONGEST_RESPONSE = 4_000_000
+# How servers turn down a field that they don't know.
+_NOT_UNDERSTOOD = (400, 415, 422, 501)
+_REMEDIES = {
+    401: "Check `api_key`.",
+    403: "Check `api_key`, and that it may use this model.",
+    404: "Check the model's name and `base_url`, which usually ends in /v1.",
+    429: "Its rate limit or quota is reached.",
+    503: "It is overloaded, or still loading the model.",
+}
+
+
+class OpenAICompatible:
+    """A model at OpenAI, Ollama, llama.cpp, vLLM or the like, for `Memory(llm=...)`.
+
+    `timeout` is how many seconds the server may stay silent. `options` are further fields of the
+    request, such as `max_tokens`.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str,
+        api_key: str | None = None,
+        timeout: float = 120.0,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not (isinstance(model, str) and model.strip()):
+            raise InputError("`model` must be the name that the server knows the model by.")
+        if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+            raise InputError("`timeout` must be a positive number of seconds.")
+        self.model = model
+        self._url, self._host = _completions_url(base_url)
+        self._headers = {"Content-Type": "application/json", "User-Agent": "stilltrue"}
+        if key := _checked_key(api_key):
+            self._headers["Authorization"] = f"Bearer {key}"
+        self._timeout = timeout
+        self._options = _checked_options(options)
+        self._defaults: dict[str, Any] = {"temperature": 0}
+        self._formats: tuple[str, ...] = _FORMATS
+
+    def __repr__(self) -> str:
+        return f"OpenAICompatible({self.model!r}, host={self._host!r})"
+
+    def __call__(self, prompt: str, schema: dict[str, Any]) -> str:
+        formats = self._formats
+        while True:
+            status, body = self._post(self._request(prompt, schema, formats[0]))
+            if status == 200:
+                # Only a success shows that the format was at fault, and not the prompt.
+                self._formats = formats
+                return self._content(body)
+            is_refused = status in _NOT_UNDERSTOOD or (status == 500 and b"response_format" in body)
+            if is_refused and self._defaults and b"temperature" in body:
+                self._defaults = {}  # reasoning models take none
+            elif is_refused and formats[1:]:
+                formats = formats[1:]
+            else:
+                raise self._refusal(status)
+
+    def _request(self, prompt: str, schema: dict[str, Any], format: str) -> dict[str, Any]:
+        request = {**self._defaults, **self._options, "model": self.model, "stream": False}
+        if format == "json_schema":
+            named = {"name": "reply", "strict": True, "schema": schema}
+            request["response_format"] = {"type": format, "json_schema": named}
+        else:
+            prompt = with_schema(prompt, schema)
+        if format == "json_object":
+            request["response_format"] = {"type": format}
+        return {**request, "messages": [{"role": "user", "content": prompt}]}
+
+    def _post(self, payload: Mapping[str, Any]) -> tuple[int, bytes]:
+        request = Request(self._url, json.dumps(payload).encode(), self._headers)
+        try:
+            try:
+                response = build_opener(_NoRedirects).open(request, timeout=self._timeout)
+            except HTTPError as refusal:
+                response = refusal
+            with response:
+                return response.status, response.read(_LONGEST_RESPONSE)
+        except URLError as error:
+            raise UnavailableError(
+                f"The LLM at {self._host} can't be reached ({type(error.reason).__name__}). "
+                "Check `base_url`, and that the server is running."
+            ) from None
+        except TimeoutError:
+            raise LLMError(
+                f"The LLM at {self._host} was silent for {self._timeout:g} s. Raise `timeout`."
+            ) from None
+        except (OSError, HTTPException) as error:
+            raise LLMError(
+                f"The LLM at {self._host} broke off ({type(error).__name__}). See its log."
+            ) from None
+
+    def _refusal(self, status: int) -> LLMError:
+        # The body is left out, because servers quote the key and the prompt in it.
+        remedy = _REMEDIES.get(status, "See its log.")
+        if 300 <= status < 400:
+            remedy = "Set `base_url` to the address that it redirects to."
+        kind = UnavailableError if status in _REMEDIES else LLMError
+        return kind(f"The LLM at {self._host} answered HTTP {status}. {remedy}")
+
+    def _content(self, body: bytes) -> str:
+        try:
+            choice = json.loads(body)["choices"][0]
+            content, ending = choice["message"].get("content"), choice.get("finish_reason")
+            if isinstance(content, list):
+                content = "".join(part["text"] for part in content if part["type"] == "text")
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise LLMError(
+                f"The server at {self._host} sent no chat completion. Check `base_url`."
+            ) from None
+        if ending == "length":
+            raise LLMError("The LLM's reply was cut off. Raise `max_tokens` or its context size.")
+        if not isinstance(content, str):
+            raise LLMError("The LLM declined to reply. Check the server's content filter.")
+        return content
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    """Following one would hand the key to another address."""
+
+    def redirect_request(self, *args: object, **kwargs: object) -> None:
+        return None
+
+
+def _completions_url(base_url: str) -> tuple[str, str]:
+    """The address to post to, and the part of it that is safe to show."""
+    problem = InputError(
+        '`base_url` must be like "http://localhost:11434/v1". Pass any secret as `api_key`.'
+    )
+    if not (isinstance(base_url, str) and base_url.isascii() and len(base_url.split()) == 1):
+        raise problem
+    try:
+        parts = urlsplit(base_url.strip())
+        is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        raise problem from None
+    if not is_sound or "@" in parts.netloc:
+        raise problem
+    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    return parts._replace(path=f"{path}/chat/completions", fragment="").geturl(), parts.netloc
+
+
+def _checked_key(api_key: str | None) -> str | None:
+    if api_key is None:
+        return None
+    # http.client would refuse a bad header too, but would quote it.
+    if not (isinstance(api_key, str) and api_key.isascii() and api_key.strip().isprintable()):
+        raise InputError("`api_key` must be a string of printable ASCII characters.")
+    return api_key.strip()
+
+
+def _checked_options(options: Mapping[str, Any] | None) -> dict[str, Any]:
+    try:
+        copied: dict[str, Any] = json.loads(json.dumps({**(options or {})}))
+    except (TypeError, ValueError):
+        raise InputError("`options` must be a dict of JSON values.") from None
+    return copied

@@ -1,0 +1,17 @@
+"""What an LLM is to this library, and how it fails."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from stilltrue.errors import ModelError
+
+# Takes a prompt and a JSON schema, and returns the reply's text.
+LLM: TypeAlias = Callable[[str, dict[str, Any]], str]
+
+
+class LLMError(ModelError):
+    """A call failed, or its reply can't be used. The message holds no memory text."""
+
+
+class UnavailableError(LLMError):
+    """The model serves nobody just now, so trying other messages is pointless."""
