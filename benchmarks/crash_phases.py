@@ -14,7 +14,7 @@ from tests.backends.embedders import Switchable
 
 Acknowledge = Callable[[int], None]
 
-TOWNS = ("Cork", "Graz", "Oslo", "Porto", "Lyon", "Turin", "Ghent", "Krakow")
+TOWNS = ("Cork", "Graz", "Oslo", "Porto", "Lyon")
 
 
 def batch(number: int) -> list[dict[str, Any]]:

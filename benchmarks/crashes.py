@@ -4,6 +4,7 @@ Run it as `python -m benchmarks.crashes`. It exits with 1 if any check fails.
 """
 
 import argparse
+import logging
 import multiprocessing
 import random
 import signal
@@ -65,7 +66,7 @@ class Killer:
 
     def _new(self) -> Phase:
         folder = Path(tempfile.mkdtemp(dir=self._folder)) / "store"
-        return self._kind(Place(folder, self._server and self._server.new_database()))
+        return self._kind(Place(folder, self._server and self._server.emptied_database()))
 
 
 def main() -> None:
@@ -73,6 +74,7 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    logging.getLogger("stilltrue").setLevel(logging.ERROR)  # the outages are staged
     chance = random.Random(options.seed)
     kills: Counter[str] = Counter()
     failures: Counter[str] = Counter()

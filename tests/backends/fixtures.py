@@ -25,7 +25,7 @@ def postgres():
 
 @pytest.fixture
 def database_url(postgres):
-    return postgres.new_database()
+    return postgres.emptied_database()
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -7,7 +7,6 @@ import socket
 import subprocess
 import tempfile
 import time
-import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -50,11 +49,18 @@ class PostgresServer:
 
         return psycopg.connect(url or self.url("postgres"), autocommit=True)
 
-    def new_database(self):
-        name = f"test_{uuid.uuid4().hex}"
+    def emptied_database(self):
+        """The same one each time, because emptying it is much quicker than making another."""
         with self.connect() as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            connection.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'reused'"
+            )
+            if not connection.execute("SELECT FROM pg_database WHERE datname = 'reused'").rowcount:
+                connection.execute("CREATE DATABASE reused")
+        with self.connect(self.url("reused")) as connection:
+            connection.execute("DROP SCHEMA IF EXISTS stilltrue, public CASCADE")
+            connection.execute("CREATE SCHEMA public")
+        return self.url("reused")
 
     def start(self):
         import psycopg

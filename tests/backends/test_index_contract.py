@@ -85,7 +85,7 @@ def test_a_period_includes_both_its_ends(memory):
 def test_another_scope_moves_neither_hits_nor_scores(memory):
     query = keywords.of_query("cat")
     before = found(memory, query)
-    memory.scope("bo").observe([f"The cat caught mouse number {n}." for n in range(8)])
+    memory.scope("bo").observe([f"Did the cat catch mouse {n}?" for n in range(8)])
     assert len(found(memory, query, name="bo")) == 8
     assert found(memory, query) == pytest.approx(before)
 

@@ -23,7 +23,7 @@ def ledger(place):
 
 
 def queue_jobs(memory, kind, count):
-    memory.scope("ana").observe([f"Parcel number {n} was left at the depot." for n in range(count)])
+    memory.scope("ana").observe([f"Is parcel {n} at the depot?" for n in range(count)])
     with memory._store.writing("ana") as transaction:
         keys = list(transaction.view.episodes)
         transaction.enqueue(kind, keys)
@@ -121,7 +121,7 @@ def test_racing_writers_lose_and_double_nothing(place, open_memory):
     def write(number):
         ana = hosts[number % 2].scope("ana")
         ana.observe({"role": "user", "content": "The boiler was serviced.", "id": "same"})
-        ana.observe({"role": "user", "content": f"Ticket {number} is open.", "id": str(number)})
+        ana.observe({"role": "user", "content": f"Is ticket {number} open?", "id": str(number)})
         ana.set("ticket", number)
 
     with ThreadPoolExecutor(8) as pool:

@@ -143,7 +143,7 @@ def test_a_silent_server_is_waited_for_once(memory, double, folder, open_memory)
 
 def test_a_backlog_resumes_where_it_stopped(memory, ana, double, monkeypatch):
     monkeypatch.setattr(server, "_EPISODES_PER_STEP", 2)
-    ana.observe([f"Parcel number {n} was left at the depot." for n in range(5)])
+    ana.observe([f"Is parcel {n} at the depot?" for n in range(5)])
     with pytest.raises(TimeoutError, match="not caught up"):
         memory.flush(0)
     assert len(indexed(double)) == 3
@@ -259,7 +259,7 @@ def test_more_threads_than_connections_all_get_answers(qdrant, database_url, ope
     memory._worker.close()
     users = [memory.scope(f"user {number}") for number in range(24)]
     for user in users:
-        user.observe("The spare key is under the mat.")
+        user.observe("Is the spare key under the mat?")
     together = threading.Barrier(len(users))
 
     def recall(user):

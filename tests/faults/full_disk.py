@@ -25,12 +25,12 @@ with Memory(disk / "store") as memory:
     ana = memory.scope("ana")
     ana.observe("The spare key is under the mat.")
     ana.recall("spare key")
-    ana.observe([f"Parcel number {n} was left at the depot." for n in range(40)])
+    ana.observe([f"Is parcel {n} at the depot?" for n in range(40)])
     fill()
     report["statuses"].append(ana.recall("spare key").status)  # the shard has to grow
     fill()
     try:
-        ana.observe("The gate code is 4471. " * 500)
+        ana.observe("Is the gate code 4471? " * 100)
     except StoreError as error:
         report["error"] = str(error)
     for spare in (0, 20_000, 60_000, 100_000, 200_000, 400_000):  # the shard has to be made

@@ -54,6 +54,7 @@ def test_a_dead_processs_corrupt_shard_is_cleared_away(closed, open_memory):
     (closed / "index" / "dead").mkdir(parents=True)
     (closed / "index" / "dead" / "segment").write_bytes(b"\xa5" * 100)
     (closed / "index" / "dead.lock").touch()
+    (closed / "index" / "dead-with-no-lock").mkdir()
     assert "mat" in open_memory(path=closed).scope("ana").recall("spare key").text
     assert not list(closed.glob("index/dead*"))
 

@@ -51,7 +51,7 @@ def test_a_restart_among_writers_loses_nothing_acknowledged(
         while not stop.is_set():
             id = str(next(numbers))
             try:
-                ana.observe({"role": "user", "content": f"Parcel {id} came.", "id": id})
+                ana.observe({"role": "user", "content": f"Has parcel {id} come?", "id": id})
                 acknowledged.append(id)
             except StoreError:
                 refused.append(id)

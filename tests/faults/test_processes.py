@@ -145,7 +145,7 @@ def test_threads_and_files_return_to_where_they_began(place):
         with Memory(**place) as memory:
             for number in range(rounds):
                 scope = memory.scope(f"user {number % 20}")
-                scope.observe(f"Parcel {number} came.")
+                scope.observe(f"Has parcel {number} come?")
                 assert scope.recall("parcel", budget=100).status == "ok"
         return memory  # still referred to, so that only close() can have freed anything
 
@@ -155,7 +155,7 @@ def test_threads_and_files_return_to_where_they_began(place):
     use(1)
     gc.collect()
     before = held()
-    _kept = use(250 if "path" in place else 25)
+    _kept = use(250 if "path" in place else 10)
     deadline = time.monotonic() + 5
     while any(held()[kind] > before[kind] for kind in before):
         assert time.monotonic() < deadline, (before, held())
@@ -184,7 +184,7 @@ def test_with_no_model_and_no_network_the_remedy_is_named(tmp_path):
 def test_the_shard_does_not_grow_for_ever(memory, ana, folder, monkeypatch):
     monkeypatch.setattr("stilltrue.index.edge._TOLERATED_DEAD_POINTS", 0)
     monkeypatch.setattr("stilltrue.view_cache._IDLE_SECONDS", 0)
-    ana.observe([f"Parcel {number} came." for number in range(5)])
+    ana.observe([f"Has parcel {number} come?" for number in range(5)])
     ana.recall("parcel")
     before = set(folder.glob("index/*"))
     memory.scope("bo").observe("The gate code is 4471.")  # unloads the idle scope

@@ -121,7 +121,7 @@ def temporary_parent() -> Path:
 
 
 def remove_abandoned_shards(parent: Path) -> None:
-    for path in parent.glob("*.lock"):
+    for path in {each.with_suffix(".lock") for each in parent.glob("*")}:
         lock = FileLock(path, timeout=0)
         try:
             lock.acquire()
