@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from langchain_memory.messages import SEARCH_TOOL, WRITING_TOOLS
 from langchain_memory.scoping import ScopeChoice, Scoping
-from stilltrue import InputError, Memory, NotFoundError, Outcome, Receipt, Scope, StoreError
+from stilltrue import Memory, Outcome, Receipt, Scope, StilltrueError
 from stilltrue.adapting.hits import NOTHING
 from stilltrue.adapting.listing import recall_with_ids
 from stilltrue.arguments import checked_count
@@ -115,7 +115,7 @@ def _scope(scoping: Scoping, config: RunnableConfig, runtime: object) -> Scope:
 def _refusals_to_model() -> Iterator[None]:
     try:
         yield
-    except (InputError, NotFoundError, StoreError) as error:
+    except StilltrueError as error:
         raise ToolException(str(error)) from error
 
 

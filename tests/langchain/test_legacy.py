@@ -126,3 +126,10 @@ def test_a_message_with_an_odd_artifact_is_kept(ana):
     history = MemoryChatHistory(scope=ana)
     history.add_messages([ToolMessage("A chart.", tool_call_id="1", artifact=object())])
     assert history.messages[-1].text == "A chart."
+
+
+def test_erasing_the_scope_takes_its_threads(ana):
+    history = MemoryChatHistory(ana, "t")
+    history.add_user_message("I live in Cork.")
+    ana.erase()
+    assert history.messages == []

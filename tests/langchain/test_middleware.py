@@ -278,3 +278,11 @@ def test_an_outage_is_told_to_the_model_and_made_up_for(memory, ana, monkeypatch
 def test_bad_options_are_refused_at_construction(memory, options):
     with pytest.raises(InputError):
         MemoryMiddleware(memory, **options)
+
+
+def test_a_thread_that_outlives_an_erasure_does_not_bring_it_back(memory, ana):
+    agent, _ = build(memory, saver=InMemorySaver())
+    agent.invoke(saying("I live in Cork."), THREAD, context=ANA)
+    ana.erase()
+    agent.invoke(saying("I drive a tram."), THREAD, context=ANA)
+    assert texts(ana, "user") == ["I drive a tram."]

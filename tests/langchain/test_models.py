@@ -55,3 +55,11 @@ async def test_its_calls_stay_out_of_a_graphs_streams():
     streamed = repr(list(graph.stream(saying("Hi"), stream_mode="messages")))
     events = repr([event async for event in graph.astream_events(saying("Hi"))])
     assert "Noted." in streamed and "Noted." in events and "PRIVATE" not in streamed + events
+
+
+def test_a_store_reads_messages_with_a_langchain_model(folder):
+    model = Scripted(replies=[calling("reply", claims=[])])
+    with Memory(folder, llm=LangChainLLM(model)) as memory:
+        memory.scope("ana").observe("I live in Cork.")
+        memory.flush()
+    assert "I live in Cork." in model.prompt

@@ -50,3 +50,10 @@ def test_an_outage_is_a_notice_and_not_silence(ana, monkeypatch):
         patch.setattr(Ledger, "read", down)
         [notice] = MemoryRetriever(scope=ana).invoke("my cat")
     assert "can't be reached" in notice.page_content and notice.metadata["status"] == "unavailable"
+
+
+def test_a_question_that_was_asked_before_is_not_its_own_answer(ana):
+    ana.observe(["I live in Cork.", "Where do I live?"])
+    for query in ("Where do I live?", "I live in Cork."):
+        [best] = MemoryRetriever(scope=ana, k=1).invoke(query)
+        assert "Cork" in best.page_content

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from stilltrue.arguments import checked_count
+from stilltrue.arguments import checked_count, checked_text
 from stilltrue.records import ContextStatus, Item, Kind
 from stilltrue.text.dates import spell_day
 
@@ -33,7 +33,9 @@ class Hit:
 def top_hits(scope: "Scope", query: str, *, k: int, budget: int | None) -> list[Hit]:
     """The best `k`, best first, and then a notice if there is an outage."""
     room = 1000 + _TOKENS_PER_HIT * checked_count(k, "`k`") if budget is None else budget
-    context = scope.recall(query, budget=room)
+    # A question that was asked before is its own best match. As a conversation, it is left out.
+    is_question = checked_text(query, "The query").rstrip().endswith(("?", "？"))
+    context = scope.recall([query] if is_question else query, budget=room)
     ranked = sorted(context.items, key=_rank, reverse=True)
     hits = [_hit(item) for item in ranked[:k]]
     if context.status in _NOTICES:
