@@ -11,7 +11,6 @@ from stilltrue import Memory
 from stilltrue.index import keywords
 from stilltrue.index.engine import Search
 from stilltrue.ledger import scopes
-from stilltrue.ledger.schema import scopes as scope_table
 from stilltrue.servers import Qdrant
 from stilltrue.stored import episode_key_of
 from tests.backends.embedders import Switchable
@@ -97,23 +96,19 @@ def test_an_edit_replaces_the_points(memory, ana):
     assert list(found(memory, keywords.of_query("cupboard"))) == ["cat"]
 
 
-def test_apply_removes_what_was_deleted(memory):
+def test_forget_removes_the_points_at_once(memory, ana):
     store, before = memory._store, stored(memory)
     search = Search("passage", keywords.of_query("oak"), 5)
     assert store.index.search(before, 384, [search]) != [{}]
-    with store.writing("ana") as transaction:
-        transaction.remove_episodes([transaction.view.episode_keys["oak"]])
-    store.index.apply(stored(memory))
+    ana.forget("oak")
     assert store.index.search(before, 384, [search]) == [{}]
 
 
-def test_erase_removes_one_scope_alone(memory):
+def test_erase_removes_one_scope_alone(memory, ana):
     memory.scope("bo").observe("The cat is called Miso.")
     store, gone, query = memory._store, stored(memory), keywords.of_query("cat")
     assert found(memory, query)
-    with store.ledger.write() as connection:
-        connection.execute(scope_table.delete().where(scope_table.c.key == gone.key))
-    store.index.erase(gone.key)
+    ana.erase()
     assert store.index.search(gone, 384, [Search("passage", query, 5)]) == [{}]
     assert len(found(memory, query, name="bo")) == 1
 

@@ -160,3 +160,20 @@ def test_a_vanished_hosts_job_is_taken_once_its_hold_lapses(place, open_memory, 
         clock.advance(hours=2)
         worker.flush(30)
     assert done == keys
+
+
+def test_erasing_among_writers_and_workers_never_deadlocks(place, open_memory, embedder):
+    hosts = [open_memory(**place, embedder=embedder) for _ in range(2)]
+    embedder.down = True  # so that each write queues a job, which the workers take and fail
+
+    def churn(number):
+        ana = hosts[number % 2].scope("ana")
+        ana.observe([f"Has parcel {number}-{n} come?" for n in range(3)])
+        if number % 3 == 0:
+            ana.erase()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(churn, range(12)))
+    hosts[0].scope("ana").erase()
+    with hosts[1]._store.ledger.read() as connection:
+        assert (scopes.every(connection), jobs.queued(connection)) == ([], [])

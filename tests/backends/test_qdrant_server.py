@@ -14,7 +14,6 @@ from qdrant_client import models
 from stilltrue import InputError, Memory, StoreError
 from stilltrue.index import qdrant_requests, server
 from stilltrue.index.engine import Keywords, Point
-from stilltrue.ledger.schema import scopes
 from stilltrue.servers import Qdrant
 from stilltrue.stored import episode_key_of, is_claim
 from tests.backends.embedders import Switchable
@@ -62,11 +61,6 @@ def backup(double):
     collections = double.local._client.collections
     saved = copy.deepcopy(collections[NAME])
     return lambda: collections.update({NAME: saved})
-
-
-def delete_scope(memory):
-    with memory._store.ledger.write() as connection:
-        return connection.scalar(scopes.delete().returning(scopes.c.key))
 
 
 def test_the_collection_is_laid_out_for_tenants_and_holds_no_text(double, folder, open_memory):
@@ -205,11 +199,20 @@ def test_a_ledger_from_an_old_backup_takes_the_index_back(
 def test_an_erase_during_an_outage_is_finished_by_any_later_flush(
     memory, double, qdrant, folder, open_memory
 ):
-    key, double.down = delete_scope(memory), True
+    double.down = True
     with pytest.raises(StoreError, match=r"vectors are still in the index.*flush"):
-        memory._store.index.erase(key)
+        memory.scope("ana").erase()
     double.down = False
     open_memory(path=folder, qdrant=qdrant).flush()
+    assert double.local.count(NAME).count == 0
+
+
+def test_erase_and_forget_leave_no_point_behind(memory, ana, double):
+    ana.observe(say("gate", "The gate code is 4471."))
+    memory.flush()
+    ana.forget("gate")
+    assert indexed(double) == in_ledger(memory)
+    ana.erase()
     assert double.local.count(NAME).count == 0
 
 
