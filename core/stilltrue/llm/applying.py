@@ -8,7 +8,7 @@ from stilltrue.llm.drafting import BELIEVED, Draft, refined
 from stilltrue.llm.findings import overlap, span_of
 from stilltrue.llm.grounding import supported
 from stilltrue.llm.planning import Place, Refinement
-from stilltrue.llm.relations import Suggestion, checked, is_guesswork, is_the_users_call
+from stilltrue.llm.relations import Suggestion, checked, is_guesswork, is_the_users_call, misjudged
 from stilltrue.stored import Author, Link, Relation, StoredClaim, StoredEpisode
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
@@ -40,6 +40,9 @@ def apply(transaction: Transaction, refinement: Refinement, heads: Heads, tally:
     for each in refinement.drafts:
         _refine(transaction, each, heads, tally)
     _add(transaction, refinement, tally)
+    for each in refinement.drafts:
+        if stored := _claim_at(transaction.view, Place(each.finding.episode, each.claim)):
+            transaction.link(misjudged(transaction.view, stored))
     _relate(transaction, refinement, tally)
 
 

@@ -8,10 +8,12 @@ from stilltrue.extraction.extractor import SINGLE_VALUED, extract, timing
 from stilltrue.extraction.grammar import About, parse
 from stilltrue.extraction.heads import Heads, Reading
 from stilltrue.llm.findings import Finding
-from stilltrue.llm.grounding import is_english, locate
+from stilltrue.llm.grounding import locate
+from stilltrue.llm.language import is_english
 from stilltrue.llm.prompt import attributes
 from stilltrue.stored import Author, Claim, Modality, Origin, Signal, Vectors
 from stilltrue.text.words import word_set, words
+from stilltrue.writing.screening import WITHHELD
 
 BELIEVED = (Modality.ASSERTED, Modality.PLANNED, Modality.PASSING)
 # On its own the local extractor asks for 0.6. With a second reader's word, this will do.
@@ -46,9 +48,9 @@ def draft(
         replace(episode, origin=Origin.STATED), [finding.span], encoding[None], heads
     ).values()
     claim = refined(local, finding, heads)
-    modality = local.modality if proposed.modality is Modality.ASSERTED else proposed.modality
-    if claim.features["foreign"]:
-        modality = proposed.modality
+    # Either reader can say that it is only a plan, or will pass.
+    is_plain = proposed.modality is Modality.ASSERTED and not claim.features["foreign"]
+    modality = local.modality if is_plain else proposed.modality
     valid_from, expires_at, note = timing(claim.text, episode.at, modality, claim.attribute)
     claim = replace(
         claim,
@@ -78,18 +80,21 @@ def refined(local: Claim, finding: Finding, heads: Heads) -> Claim:
     if local.label is None and (is_foreign or not drops_a_not):
         is_whole = words(finding.proposed.value) == words(local.text)
         value = value if is_whole and not is_foreign else finding.proposed.value
-    if (is_foreign or features["about"] in _LEFT_OPEN) and (given := _subject(finding)):
+    parsed = parse(local.text, heads.common_words)
+    has_no_verb = not any(token.word[0].isalnum() for token in parsed.rest)
+    is_open = is_foreign or has_no_verb or features["about"] in _LEFT_OPEN
+    if is_open and (given := _subject(finding)):
         subject = given
         if given != _speaker(finding):
             features |= {"about": About.PERSON.value, "who": [_node(given)]}
-        elif is_foreign:
+        elif is_foreign or has_no_verb:
             features |= {"about": About.SPEAKER.value, "who": []}
 
     if is_foreign:
         features |= {"attributes": {attribute: 1.0}, "changes": 0.0, "hedged": False}
         nodes = [node for node in dict.fromkeys([_node(subject), slots.node_name(value)]) if node]
     else:
-        nodes = slots.nodes_of(parse(local.text, heads.common_words), subject, value, attribute)
+        nodes = slots.nodes_of(parsed, subject, value, attribute)
     replaced = ("node:", "attribute:") if is_foreign else ("node:",)
     tags = [tag for tag in features["tags"] if not tag.startswith(replaced)]
     tags += [f"attribute:{attribute}", *(f"entity:{name}" for name in features["who"])]
@@ -115,6 +120,8 @@ def _doubt(finding: Finding, claim: Claim, reading: Reading, *, is_answer: bool)
         is_report = proposed.attribute in _REPORTABLE and proposed.modality is Modality.ASSERTED
         if is_order or is_personal or not is_report:
             return "not the user's word"
+    if f"[{claim.value.strip('[]')}]" == WITHHELD:
+        return "withheld words"
     if claim.text.endswith(("?", "？", "؟")):
         return "a question"
     if is_foreign:

@@ -3,13 +3,13 @@
 import re
 import unicodedata
 
-from stilltrue.extraction.heads import Heads
 from stilltrue.stored import Span
 from stilltrue.text.words import STOPWORDS, stem, with_ngrams, words
 
 _PLAIN = str.maketrans("’‘`“”„–—", "'''\"\"\"--")
 _EDGES = " \t\n.,;:!?\"'。，！？"
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_JAMO = re.compile(r"[\u1100-\u11ff]")  # Korean, once it is decomposed
 _LONGEST_ENDING = 3
 
 
@@ -39,19 +39,6 @@ def supported(value: str, quote: str) -> str | None:
     return " ".join(value.split()) if is_said and value.isprintable() else None
 
 
-def is_english(text: str, heads: Heads) -> bool:
-    """Whether the local models can read it, so that their opinion counts."""
-    said = re.findall(r"[^\W\d_]+", text)
-    known = [
-        folded in STOPWORDS or folded in heads.common_words or stem(folded) in heads.rarity
-        for folded in map(str.casefold, said)
-    ]
-    # A name is evidence of no language.
-    foreign = [word for word, is_known in zip(said, known, strict=True) if not is_known]
-    foreign = [word for word in foreign if not (word[0].isupper() and word.isascii())]
-    return not foreign or sum(known) > len(foreign)
-
-
 def _is_a_form_of(word: str, other: str) -> bool:
     if word == other or not word.isalpha():
         return word == other
@@ -77,11 +64,8 @@ def _folded(text: str) -> tuple[str, list[int]]:
 def _is_inside_a_word(text: str, position: int) -> bool:
     if not 0 < position < len(text):
         return False
-    around = text[max(0, position - 2) : position + 2]
-    if re.search(r"\d[.,]\d", around) and position > 1:
+    if re.search(r"\d[.,]\d", text[max(0, position - 2) : position + 2]):
         return True  # "5 mg" is not in "2.5 mg"
     pair = text[position - 1 : position + 1]
-    is_spaced = with_ngrams(unicodedata.normalize("NFC", pair)) == unicodedata.normalize(
-        "NFC", pair
-    )
-    return pair.isalnum() and is_spaced and not "\u1100" <= pair[1] <= "\u11ff"
+    has_no_spaces = with_ngrams(pair) != pair or _JAMO.search(pair)
+    return pair.isalnum() and not has_no_spaces

@@ -12,7 +12,7 @@ from stilltrue.llm.reply import Bearing
 from stilltrue.stored import Modality
 
 _MOST_RELATIONS = 4
-_CHARACTERS_A_CLAIM = 20
+_BYTES_A_CLAIM = 20
 
 # It comes first and never varies, so that a server can cache it.
 _INSTRUCTIONS = """\
@@ -51,13 +51,13 @@ _EXAMPLE_INPUT = {
     ],
     "messages": [
         {"id": "m1", "speaker": "user", "date": "2021-08-14", "text": "I keep hens. Any tips?"},
-        {"id": "m2", "speaker": "user", "date": "2021-08-14", "text": "Tyne Club is my new crew."},
+        {"id": "m2", "speaker": "user", "date": "2021-08-14", "text": "Tyne is my new crew."},
     ],
 }
 _EXAMPLE_CLAIMS = [
     ("m1", "I keep hens.", "speaker", "pet", "hens", "asserted", "b1", "coexists"),
-    ("m2", "Tyne Club is my new crew.", "speaker", "team", "Tyne Club", "asserted", "b2", "replaces"),
-]  # fmt: skip
+    ("m2", "Tyne is my new crew.", "speaker", "team", "Tyne", "asserted", "b2", "replaces"),
+]
 _FIELDS = ("message", "quote", "subject", "attribute", "value", "modality")
 
 
@@ -105,9 +105,7 @@ def schema(briefing: Briefing) -> dict[str, Any]:
         modality=_one_of(Modality),
         relations={"type": "array", "items": relation, "maxItems": _MOST_RELATIONS},
     )
-    most = sum(
-        1 + len(turn.text.encode()) // _CHARACTERS_A_CLAIM for turn in briefing.turns.values()
-    )
+    most = sum(1 + len(turn.text.encode()) // _BYTES_A_CLAIM for turn in briefing.turns.values())
     return _object(claims={"type": "array", "items": claim, "maxItems": most})
 
 

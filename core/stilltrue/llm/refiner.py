@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from stilltrue.errors import InputError, NotFoundError
+from stilltrue.errors import NotFoundError
 from stilltrue.extraction.heads import shipped_heads
 from stilltrue.extraction.statements import statement_spans
 from stilltrue.ledger import jobs, settings
@@ -28,10 +28,6 @@ class Refiner:
     """Handles `REFINE` jobs. It raises when any failed, and is safe to run twice."""
 
     def __init__(self, store: Store, llm: LLM) -> None:
-        if not callable(llm):
-            raise InputError(
-                "`llm` must be a function of a prompt and a schema, such as OpenAICompatible(...)."
-            )
         self._store = store
         self._llm = llm
 
@@ -46,7 +42,7 @@ class Refiner:
         groups = [*([key] for key in alone), [key for key in ready if key not in alone]]
 
         done: list[int] = []
-        failure = LLMError("The LLM waits for the embedder, which is down.") if early else None
+        failure = LLMError("Some messages have yet to be indexed.") if early else None
         for group in groups:
             try:
                 self._read(scope, group)

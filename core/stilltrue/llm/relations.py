@@ -21,6 +21,7 @@ _POSSIBLE_FROM = 0.1
 _SURE_FROM = 0.9
 _FAR_FETCHED_BELOW = 0.02
 _MOST_FAR_FETCHED = 0.25
+_BOTH_HOLD = "the LLM found that both hold"
 _DISPUTES = (Relation.SUPERSEDES, Relation.CONTESTS)
 
 
@@ -79,6 +80,18 @@ def checked(view: View, suggestion: Suggestion) -> list[Link] | None:
     link = _disputed(suggestion)
     # An unconfirmed suspicion must not lift a dispute that stands.
     return None if not link or (disputes and link.relation is Relation.APART) else [link]
+
+
+def misjudged(view: View, later: StoredClaim) -> list[Link]:
+    """Undoes what the judge made of a language that it can't read, if the matters differ."""
+    links = []
+    for link in view.links.get(later.key, {}).values():
+        one, two = view.claims[link.earlier].claim, later.claim
+        is_guess = link.author is Author.LOCAL and link.relation in _DISPUTES and not one.label
+        is_unread = one.features.get("foreign") and two.features.get("foreign")
+        if is_guess and is_unread and (one.subject, one.attribute) != (two.subject, two.attribute):
+            links.append(Link(link.earlier, link.later, Relation.APART, _BOTH_HOLD, Author.LLM))
+    return links
 
 
 def is_the_users_call(view: View, stored: StoredClaim) -> bool:
@@ -146,8 +159,7 @@ def _parted(suggestion: Suggestion, disputes: Sequence[Link]) -> list[Link] | No
     is_settled = any(link.author is not Author.LOCAL for link in disputes)
     if is_sure or is_one_at_a_time or is_signalled or is_settled:
         return None
-    reason = "the LLM found that both hold"
-    return [Link(each.earlier, each.later, Relation.APART, reason, Author.LLM) for each in disputes]
+    return [Link(d.earlier, d.later, Relation.APART, _BOTH_HOLD, Author.LLM) for d in disputes]
 
 
 def _merged(suggestion: Suggestion) -> list[Link] | None:
