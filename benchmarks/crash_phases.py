@@ -5,10 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from stilltrue import Memory, StoreError
+from stilltrue import Memory, Policy, StoreError
 from stilltrue.ledger.copying import copy_store
 from tests.backends.embedders import Switchable
 
@@ -31,8 +32,10 @@ def history(batches: int = len(TOWNS)) -> list[dict[str, Any]]:
 
 def contents(memory: Memory, name: str = "ana") -> tuple[list[Any], list[Any]]:
     scope = memory.scope(name)
-    beliefs = sorted((each.text, each.status, sorted(each.sources)) for each in scope.beliefs())
-    return sorted((each.id, each.text) for each in scope.episodes()), beliefs
+    beliefs = sorted(
+        (each.text, each.status, each.faded, sorted(each.sources)) for each in scope.beliefs()
+    )
+    return sorted((each.id, each.text, each.faded) for each in scope.episodes()), beliefs
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,41 @@ class Background(Phase):
             require_search(memory)
 
 
+class Consolidating(Phase):
+    """A pass, years later, that fades what is old and deletes what is past its retention."""
+
+    SCOPES = ("ana", "bo")
+    NOW = datetime(2028, 1, 1, tzinfo=UTC)
+
+    def prepare(self) -> None:
+        with self._open() as memory:
+            for name in self.SCOPES:
+                self._fill(memory, name)
+
+    def work(self, acknowledge: Acknowledge) -> None:
+        with self._open(self.NOW) as memory:
+            report = memory.consolidate()
+        assert report.deleted and report.faded, "the pass had nothing to do"
+
+    def verify(self, acknowledged: list[int]) -> None:
+        with self._open() as memory:
+            self._fill(memory, "undisturbed")
+        with self._open(self.NOW) as memory:
+            memory.consolidate()
+            expected = contents(memory, "undisturbed")
+            for name in self.SCOPES:
+                assert contents(memory, name) == expected, "the next pass ends differently"
+            memory.scope("ana").observe("I love jazz.")
+            require_search(memory)
+
+    def _open(self, now: datetime = datetime(2025, 2, 1, tzinfo=UTC)) -> Memory:
+        return self.place.open(clock=lambda: now, policy=Policy(retention=timedelta(days=1_200)))
+
+    def _fill(self, memory: Memory, name: str) -> None:
+        old = {"role": "user", "content": "I drive a tram.", "id": "old", "at": "2020-01-01"}
+        memory.scope(name).observe([old, *history(3)])
+
+
 class Migrating(Phase):
     """The copy from an embedded store to PostgreSQL."""
 
@@ -158,4 +196,4 @@ class Migrating(Phase):
             target.scope("ana").observe("The gate code is 4471.")
 
 
-PHASES: tuple[type[Phase], ...] = (Creating, Writing, Background, Migrating)
+PHASES: tuple[type[Phase], ...] = (Creating, Writing, Background, Consolidating, Migrating)
