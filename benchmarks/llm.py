@@ -36,10 +36,10 @@ class Refined(StillTrue):
         self._reads_chatter = reads_chatter
 
     def load(self, scope: str, messages: list[dict]) -> None:
-        for is_statement, run in groupby(messages, lambda message: message["id"] in _STATEMENTS):
+        for statement, run in groupby(messages, lambda m: m["id"] in _STATEMENTS and m["id"]):
             said = list(run)
             self.now = said[-1]["at"]
-            memory = self._refining if is_statement or self._reads_chatter else self.memory
+            memory = self._refining if statement or self._reads_chatter else self.memory
             memory.scope(scope).observe(said)
             self._flush()
         super().load(scope, messages)  # stores nothing new, and sets the clock

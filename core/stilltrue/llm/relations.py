@@ -17,7 +17,7 @@ from stilltrue.view import View
 
 # The judge's probability of a change, or of a repeat.
 _SECONDED_FROM = 0.5
-_POSSIBLE_FROM = 0.1
+_POSSIBLE_FROM = 0.3
 _SURE_FROM = 0.9
 _FAR_FETCHED_BELOW = 0.02
 _MOST_FAR_FETCHED = 0.25
@@ -149,7 +149,7 @@ def _is_borne_out(suggestion: Suggestion, *, is_signalled: bool) -> bool:
 
 
 def _parted(suggestion: Suggestion, disputes: Sequence[Link]) -> list[Link] | None:
-    """Undoes a retirement or a dispute that the local judge was not sure of."""
+    """Weakens by one step what the local judge was not sure of: a retirement becomes a dispute."""
     if not disputes:
         return []
     earlier, later = suggestion.earlier, suggestion.later
@@ -159,7 +159,9 @@ def _parted(suggestion: Suggestion, disputes: Sequence[Link]) -> list[Link] | No
     is_settled = any(link.author is not Author.LOCAL for link in disputes)
     if is_sure or is_one_at_a_time or is_signalled or is_settled:
         return None
-    return [Link(d.earlier, d.later, Relation.APART, _BOTH_HOLD, Author.LLM) for d in disputes]
+    is_retired = any(link.relation is Relation.SUPERSEDES for link in disputes)
+    relation = Relation.CONTESTS if is_retired and not suggestion.is_foreign else Relation.APART
+    return [Link(each.earlier, each.later, relation, _BOTH_HOLD, Author.LLM) for each in disputes]
 
 
 def _merged(suggestion: Suggestion) -> list[Link] | None:
