@@ -18,6 +18,8 @@ from stilltrue.records import (
     Omission,
     Outcome,
     Receipt,
+    Report,
+    Stats,
     Status,
     Version,
 )
@@ -48,7 +50,9 @@ __all__ = [
     "Outcome",
     "Policy",
     "Receipt",
+    "Report",
     "Scope",
+    "Stats",
     "Status",
     "StilltrueError",
     "StoreError",

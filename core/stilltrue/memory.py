@@ -3,17 +3,23 @@
 import logging
 import os
 from collections.abc import Callable, Collection, Iterable
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from stilltrue.asynchronous import twin
+from stilltrue.consolidation.runner import Consolidator
+from stilltrue.consolidation.schedule import Schedule
+from stilltrue.consolidation.uses import Uses
 from stilltrue.errors import InputError, ModelError
 from stilltrue.ledger import jobs, scopes
 from stilltrue.models.embedder import CheckedEmbedder, Embedder
 from stilltrue.models.tokenizer import CountTokens, token_counter
+from stilltrue.records import Report, Stats
 from stilltrue.scope import Scope
 from stilltrue.servers import QdrantLike
+from stilltrue.stats import stats
 from stilltrue.store import Clock, Store
 from stilltrue.worker import Handler, Worker
 from stilltrue.writing.completion import complete, reindex
@@ -29,6 +35,7 @@ class Memory:
     Threads may share one `Memory`, and processes may share one folder. With `database_url` the
     store is in PostgreSQL, which hosts may share, and `path` is optional. With `qdrant` its index
     is on a Qdrant server. With `llm`, a model reads each message again in the background.
+    With `consolidate_every`, one of the processes that ask for it consolidates that often.
     """
 
     def __init__(
@@ -42,6 +49,7 @@ class Memory:
         policy: Policy | None = None,
         database_url: str | None = None,
         qdrant: "QdrantLike | None" = None,
+        consolidate_every: timedelta | None = None,
     ) -> None:
         if not isinstance(path, str | os.PathLike | None) or path == "":
             raise InputError('Give the store\'s folder, as in Memory("./memory").')
@@ -53,6 +61,10 @@ class Memory:
             raise InputError("`clock` must be a function that returns the time.")
         if not isinstance(policy, Policy | None):
             raise InputError("`policy` must be a stilltrue.Policy.")
+        if consolidate_every is not None and not (
+            isinstance(consolidate_every, timedelta) and consolidate_every > timedelta()
+        ):
+            raise InputError("`consolidate_every` must be a positive timedelta.")
         self._store = Store(
             None if path is None else Path(path).expanduser().absolute(),
             embedder=CheckedEmbedder(embedder),
@@ -75,6 +87,11 @@ class Memory:
         except BaseException:
             self._store.close()
             raise
+        self._uses = Uses(self._store)
+        self._consolidator = Consolidator(self._store, self._uses)
+        self._schedule = (
+            Schedule(self._consolidator, consolidate_every) if consolidate_every else None
+        )
 
     def _resume(self, kinds: Collection[str]) -> None:
         with self._store.ledger.read() as connection:
@@ -101,6 +118,14 @@ class Memory:
         """Waits for background work. Raises if any failed, which stays queued."""
         self._worker.flush(timeout)
 
+    def consolidate(self, *, dry_run: bool = False) -> Report:
+        """The nightly pass: reinforces, merges, settles disputes, fades and applies retention."""
+        return self._consolidator.run(dry_run=dry_run)
+
+    def stats(self) -> Stats:
+        """Counts what the store holds, and its background work. It reads every scope."""
+        return stats(self._store)
+
     def reindex(self) -> int:
         """Embeds every message again with this embedder, and returns how many there are."""
         return reindex(self._store)
@@ -109,12 +134,18 @@ class Memory:
         """Releases the store. Queued work goes on when it is next opened."""
         try:
             if not self._store.closed:
+                self._consolidator.stopping.set()
+                if self._schedule:
+                    self._schedule.join()
+                self._uses.close()
                 self._worker.close()
         finally:
             self._store.close()
 
     ascopes = twin(scopes)
     aflush = twin(flush)
+    aconsolidate = twin(consolidate)
+    astats = twin(stats)
     areindex = twin(reindex)
     aclose = twin(close)
 

@@ -180,3 +180,37 @@ class Receipt:
 
     decisions: tuple[Decision, ...]
     changes: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """What a consolidation did, or with `dry_run` would do. `changes` has the details by scope."""
+
+    dry_run: bool
+    scopes: int
+    reinforced: int = 0
+    promoted: int = 0
+    merged: int = 0
+    settled: int = 0
+    expired: int = 0
+    faded: int = 0
+    deleted: int = 0
+    changes: Mapping[str, tuple[Change, ...]] = field(default_factory=dict, hash=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stats:
+    """What a store holds. `counters` has the LLM's calls and tokens."""
+
+    scopes: int
+    episodes: int
+    faded_episodes: int
+    beliefs: Mapping[Status, int] = field(hash=False)
+    faded_beliefs: int
+    values: int
+    constants: int
+    queued_jobs: int
+    failed_jobs: int
+    embedder: str | None
+    consolidated_at: datetime | None
+    counters: Mapping[str, int] = field(hash=False)

@@ -11,6 +11,8 @@ from stilltrue.control import correction, erasure, restoration
 from stilltrue.control.history import history
 from stilltrue.errors import InputError
 from stilltrue.messages import Messages, read_messages
+from stilltrue.portability import exporting, loading
+from stilltrue.portability.batch import Records
 from stilltrue.reading import reader
 from stilltrue.reading.documents import Documents, document_entries
 from stilltrue.reading.rendering import in_reading_order
@@ -77,7 +79,9 @@ class Scope:
             documents=document_entries(documents),
             outages=[arguments.checked_words(notice, "An outage") for notice in notices],
         )
-        return reader.recall(self._store, request)
+        context = reader.recall(self._store, request)
+        self.memory._uses.record(context)
+        return context
 
     def episodes(self, *, thread: str | None = None) -> Iterator[Episode]:
         """The kept messages, oldest first."""
@@ -132,7 +136,16 @@ class Scope:
 
     def erase(self) -> None:
         """Destroys the scope: its memories, and the framework state that is linked to it."""
+        self.memory._uses.discard(self.name)
         erasure.erase(self._store, self.name)
+
+    def export(self) -> list[dict[str, Any]]:
+        """The whole scope as versioned JSON records, framework state included."""
+        return exporting.export(self._store, self.name)
+
+    def load(self, records: Records) -> Receipt:
+        """Adds the records of an export, or mem0's, to this scope: all of them, or none."""
+        return loading.load(self._store, self.name, records)
 
     def set(self, label: str, value: Any) -> str:
         """Sets a value, which may be any JSON data, and returns its id for `history`."""
@@ -168,6 +181,8 @@ class Scope:
     arestore = twin(restore)
     aforget = twin(forget)
     aerase = twin(erase)
+    aexport = twin(export)
+    aload = twin(load)
     aset = twin(set)
     aget = twin(get)
     apin = twin(pin)

@@ -31,12 +31,16 @@ def expires_at(evidence: Sequence[StoredClaim]) -> datetime | None:
 
 
 def confidence(evidence: Sequence[StoredClaim]) -> float:
+    is_contested = evidence[0].status is Status.CONTESTED
+    return support(evidence) * (_CONTESTED_CONFIDENCE if is_contested else 1)
+
+
+def support(evidence: Sequence[StoredClaim]) -> float:
     """Grows with each message that states the belief, and with nothing else."""
     best: dict[int, float] = {}
     for stored in evidence:
         best[stored.episode_key] = max(stored.claim.confidence, best.get(stored.episode_key, 0))
-    combined = 1 - math.prod(1 - value for value in best.values())
-    return combined * (_CONTESTED_CONFIDENCE if evidence[0].status is Status.CONTESTED else 1)
+    return 1 - math.prod(1 - value for value in best.values())
 
 
 def leading(evidence: Sequence[StoredClaim]) -> StoredClaim:

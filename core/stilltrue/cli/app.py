@@ -10,12 +10,16 @@ from typing import Annotated
 
 import typer
 
-from stilltrue.cli import migrate, output, reading, transfer
+from stilltrue.cli import browsing, editing, migrate, output, portability, reading, transfer, upkeep
 from stilltrue.errors import StilltrueError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(transfer.commands)
 app.add_typer(reading.commands)
+app.add_typer(browsing.commands)
+app.add_typer(editing.commands)
+app.add_typer(portability.commands)
+app.add_typer(upkeep.commands)
 app.add_typer(migrate.commands)
 
 

@@ -42,6 +42,7 @@ ScopeName = Annotated[
     str,
     typer.Option("--scope", metavar="NAME", callback=_check_scope, help="The user, team or agent."),
 ]
+MemoryId = Annotated[str, typer.Argument(help="An id, as 'stilltrue list' shows it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 AsOf = Annotated[
     datetime | None,

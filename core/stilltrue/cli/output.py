@@ -7,6 +7,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 # Control characters drive the terminal, and direction overrides disguise what it shows.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -38,10 +41,43 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(header, overflow="fold") for header in headers), box=box.SIMPLE_HEAD)
+    # An id is there to be copied, so it stays in one piece.
+    columns = (Column(name, overflow="fold", no_wrap=name in ("id", "date")) for name in headers)
+    table = Table(*columns, box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*(Text(visible(cell)) for cell in row))
     Console().print(table)
+
+
+def print_rows(
+    found: Sequence[T], headers: Sequence[str], row: Callable[[T], Sequence[str]], *, as_json: bool
+) -> None:
+    """A table on a terminal. In a pipe, one line each with tabs between, for grep and cut."""
+    if as_json:
+        print_json(found)
+    elif not found:
+        complain("note", "nothing was found.")
+    elif sys.stdout.isatty():
+        print_table(headers, map(row, found))
+    else:
+        for each in found:
+            print("\t".join(map(_on_one_line, row(each))))
+
+
+def print_fields(record: Any) -> None:
+    """Print a dataclass, one field a line."""
+    values = {each.name: getattr(record, each.name) for each in dataclasses.fields(record)}
+    width = max(map(len, values)) + 2
+    for name, value in values.items():
+        parts = [f"{k}: {v}" for k, v in value.items()] if isinstance(value, Mapping) else value
+        for number, part in enumerate(parts if isinstance(parts, list | tuple) else [parts]):
+            label = "" if number else name.replace("_", " ")
+            shown = part.isoformat(" ", "seconds") if isinstance(part, datetime) else part
+            print(f"{label:<{width}}{'-' if part is None else _on_one_line(str(shown))}")
+
+
+def _on_one_line(text: str) -> str:
+    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import typer
 from stilltrue.errors import NotFoundError, StoreError
 
 if TYPE_CHECKING:
-    from stilltrue import Memory, Scope
+    from stilltrue import Memory, Policy, Scope
 
 _SCOPES_SHOWN = 20
 
@@ -42,7 +42,7 @@ def locate(store: Path | None, database_url: str | None, qdrant: str | None) -> 
     return Place(ledger, qdrant or os.environ.get("STILLTRUE_QDRANT_URL") or None)
 
 
-def open_memory(place: Place, *, create: bool = False) -> "Memory":
+def open_memory(place: Place, *, create: bool = False, policy: "Policy | None" = None) -> "Memory":
     """Without `create` the store must exist, so that a slip in a name makes no empty one."""
     from stilltrue import Memory
     from stilltrue.ledger.database import NoStoreError
@@ -58,7 +58,7 @@ def open_memory(place: Place, *, create: bool = False) -> "Memory":
                 f"Check {option}, or create one with 'stilltrue import'."
             ) from error
     folder, url = (place.ledger, None) if isinstance(place.ledger, Path) else (None, place.ledger)
-    return Memory(folder, database_url=url, qdrant=place.qdrant)
+    return Memory(folder, policy=policy, database_url=url, qdrant=place.qdrant)
 
 
 @contextmanager
@@ -72,10 +72,14 @@ def writable_scope(place: Place, name: str) -> Iterator["Scope"]:
 def existing_scope(place: Place, name: str) -> Iterator["Scope"]:
     """Open a scope that must exist, so that a slip in a name isn't taken for an empty memory."""
     with open_memory(place) as memory:
-        known = list(memory.scopes())
-        if name not in known:
-            raise NotFoundError(f"there is no scope {name!r} in {place}. {_describe(known)}")
+        require_scope(memory, place, name)
         yield memory.scope(name)
+        memory._uses.discard(name)  # looking at a memory doesn't strengthen it
+
+
+def require_scope(memory: "Memory", place: Place, name: str) -> None:
+    if name not in (known := memory.scopes()):
+        raise NotFoundError(f"there is no scope {name!r} in {place}. {_describe(known)}")
 
 
 def _describe(scopes: list[str]) -> str:

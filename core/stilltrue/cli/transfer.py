@@ -54,7 +54,7 @@ def import_file(
                         outcomes[decision.outcome] += 1
                         if decision.outcome == "skipped":
                             skipped[decision.reason] += 1
-    _summarise(scope, outcomes, skipped, as_json=as_json)
+    summarise(scope, outcomes, skipped, as_json=as_json)
 
 
 def _batches(messages: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
@@ -69,7 +69,7 @@ def _batches(messages: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]
         yield batch
 
 
-def _summarise(scope: str, outcomes: Counter[str], skipped: Counter[str], *, as_json: bool) -> None:
+def summarise(scope: str, outcomes: Counter[str], skipped: Counter[str], *, as_json: bool) -> None:
     counts = dict.fromkeys(_OUTCOMES, 0) | outcomes
     total = outcomes.total()
     if as_json:

@@ -15,7 +15,7 @@ from stilltrue.text.words import words
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
 from stilltrue.writing import exact
-from stilltrue.writing.admission import admitted
+from stilltrue.writing.admission import veto, without_forbidden_topics
 from stilltrue.writing.linking import prepare, write_claims
 from stilltrue.writing.screening import digest, screen
 from stilltrue.writing.writer import ANALYSE, new_episode
@@ -48,13 +48,10 @@ def correct(store: Store, scope: str, id: str, text: str, role: str) -> Receipt:
     name = last.name if last.role == role else None
     message = Message(role=role, text=text, name=name, at=max(now, last.at))
     new_id = f"m{uuid.uuid4().hex[:16]}"
-    screened = admitted(store, message, new_id, screen(message, stated=True), now)
-    if not screened.text:
-        raise InputError(
-            f"The correction can't be stored ({'; '.join(screened.reasons)}). "
-            "Reword it, or use retract()."
-        )
+    screened = without_forbidden_topics(store, screen(message, stated=True))
     episode = new_episode(message, new_id, screened.text, Origin.STATED, now)
+    if refusal := veto(store.policy, episode) if screened.text else "; ".join(screened.reasons):
+        raise InputError(f"The correction can't be stored ({refusal}). Reword it, or retract.")
     [found], plan = prepare(store, scope, [episode])
     if not found.proposals:
         raise ModelError(found.problem or "The correction states nothing. Reword it.")

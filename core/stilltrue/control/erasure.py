@@ -3,12 +3,13 @@
 from collections import defaultdict
 
 from stilltrue.control import removal
+from stilltrue.control.cutting import overlap
 from stilltrue.control.echoes import Wording, echoes, wording
 from stilltrue.control.finding import unknown
 from stilltrue.errors import NotFoundError
 from stilltrue.extraction.heads import shipped_heads
 from stilltrue.extraction.statements import statement_spans
-from stilltrue.ledger import scopes
+from stilltrue.ledger import progress, scopes
 from stilltrue.ledger.state import erase_scope
 from stilltrue.store import Store
 from stilltrue.stored import Origin, Span, StoredEpisode
@@ -22,6 +23,7 @@ def erase(store: Store, name: str) -> None:
         scope = scopes.lock(connection, name, create=False)
         erase_scope(connection, name)
         if scope:
+            progress.delete(connection, scope)
             scopes.delete(connection, scope)
     try:
         with store.reading(name):
@@ -62,7 +64,7 @@ def _destroy(transaction: Transaction, id: str) -> None:
         cuts[episode.key].add(_widened(view, episode, span))
         wordings.append(wording(view, episode, span, stored.claim.value, common))
     for key, span in echoes(view, wordings):
-        if not any(_overlap(span, cut) for cut in cuts.get(key, ())):
+        if not any(overlap(span, cut) for cut in cuts.get(key, ())):
             episode = view.episodes[key]
             is_exact = episode.origin in (Origin.VALUE, Origin.CONSTANT)
             cuts[key].add((0, len(episode.text)) if is_exact else span)
@@ -72,13 +74,13 @@ def _destroy(transaction: Transaction, id: str) -> None:
     for key, spans in cuts.items():
         episode = view.episodes[key]
         for span in _statements(episode):
-            is_cut = any(_overlap(span, cut) for cut in spans)
+            is_cut = any(overlap(span, cut) for cut in spans)
             if is_cut and wording(view, episode, span, "", common).is_telling:
                 buried.add(tombstone(view.scope.secret, episode.text[span[0] : span[1]]))
         doomed += [
             stored.key
             for stored in view.claims_in(key)
-            if any(_overlap((stored.claim.start, stored.claim.end), cut) for cut in spans)
+            if any(overlap((stored.claim.start, stored.claim.end), cut) for cut in spans)
         ]
     scopes.bury(transaction.connection, view.scope, buried)
     view.buried |= buried
@@ -89,16 +91,12 @@ def _destroy(transaction: Transaction, id: str) -> None:
 
 def _widened(view: View, episode: StoredEpisode, quote: Span) -> Span:
     """The quote's whole statements, unless another belief rests on a part of them."""
-    around = [quote, *(span for span in _statements(episode) if _overlap(span, quote))]
+    around = [quote, *(span for span in _statements(episode) if overlap(span, quote))]
     wide = min(start for start, _ in around), max(end for _, end in around)
     others = ((each.claim.start, each.claim.end) for each in view.claims_in(episode.key))
-    is_shared = any(_overlap(span, wide) and not _overlap(span, quote) for span in others)
+    is_shared = any(overlap(span, wide) and not overlap(span, quote) for span in others)
     return quote if is_shared else wide
 
 
 def _statements(episode: StoredEpisode) -> list[Span]:
     return statement_spans(episode.text, episode.passages)
-
-
-def _overlap(one: Span, other: Span) -> bool:
-    return one[0] < other[1] and other[0] < one[1]

@@ -4,11 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from stilltrue.control.cutting import cut
 from stilltrue.stored import Author, Link, Relation, Span, StoredEpisode
-from stilltrue.text.sentences import passage_spans, sentence_spans
-from stilltrue.text.words import words
 from stilltrue.transaction import Transaction
-from stilltrue.writing.screening import WITHHELD
 from stilltrue.writing.writer import ANALYSE
 
 
@@ -54,35 +52,10 @@ def remove_claims(transaction: Transaction, keys: Collection[int]) -> None:
 
 def withhold(transaction: Transaction, episode: StoredEpisode, spans: Iterable[Span]) -> None:
     """Cuts spans that no claim quotes any more. A message with no words left goes whole."""
-    cuts = _joined(spans)
-    text = episode.text
-    for start, end in reversed(cuts):
-        text = text[:start] + WITHHELD + text[end:]
-    if not words(text.replace(WITHHELD, "")):
+    if (left := cut(episode, transaction.view.claims_in(episode.key), spans)) is None:
         remove_episodes(transaction, [episode.key])
         return
-
-    def moved(position: int) -> int:
-        return position + sum(len(WITHHELD) - (b - a) for a, b in cuts if b <= position)
-
-    transaction.update_claims(
-        [
-            replace(each, claim=replace(claim, start=moved(claim.start), end=moved(claim.end)))
-            for each in transaction.view.claims_in(episode.key)
-            for claim in (each.claim,)
-        ]
-    )
-    passages = passage_spans(sentence_spans(text))
-    transaction.update_episodes([replace(episode, text=text, passages=passages)])
+    transaction.update_episodes([left[0]])
+    transaction.update_claims(left[1])
     transaction.set_vectors(episode.key, None)  # they were made from the words that went
     transaction.enqueue(ANALYSE, [episode.key])
-
-
-def _joined(spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
-        else:
-            joined.append((start, end))
-    return joined

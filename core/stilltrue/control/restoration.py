@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from stilltrue.beliefs import rivalry
+from stilltrue.beliefs.decay import USES_LIKE_A_MENTION
 from stilltrue.beliefs.standing import leading, status_at
 from stilltrue.control.finding import Evidence, beliefs_named
 from stilltrue.records import Change, Receipt, Status
 from stilltrue.store import Store
 from stilltrue.stored import Author, Relation
 from stilltrue.transaction import Transaction
+
+_CHOSEN = "decided by the user"
 
 
 def restore(store: Store, scope: str, id: str, *, alongside: bool) -> Receipt:
@@ -27,7 +30,11 @@ def restore(store: Store, scope: str, id: str, *, alongside: bool) -> Receipt:
                 if _bring_back(transaction, evidence, alongside=alongside):
                     own.append(_restored(first.belief_id, leading(evidence).claim.text))
     ids = {change.id for change in own}
-    others = (change for change in transaction.changes if change.id not in ids)
+    others = (
+        replace(change, reason=_CHOSEN) if change.action == "superseded" else change
+        for change in transaction.changes
+        if change.id not in ids
+    )
     return Receipt(decisions=(), changes=(*own, *others))
 
 
@@ -57,7 +64,7 @@ def _bring_back(transaction: Transaction, evidence: Evidence, *, alongside: bool
                 rivalry.relinked(view, evidence, rival, Relation.APART, "both hold", Author.USER)
             )
         else:
-            prefer(transaction, id, rival, "chosen by the user", Author.USER)
+            prefer(transaction, id, rival, _CHOSEN, Author.USER)
     return True
 
 
@@ -74,11 +81,13 @@ def prefer(transaction: Transaction, winner: str, loser: str, reason: str, autho
 
 
 def _wake(transaction: Transaction, episode_keys: Iterable[int], claims: Evidence) -> None:
-    """It counts as a use, or the next consolidation would fade it again."""
+    """It counts as a fresh mention, or the next consolidation would fade it again."""
     episodes = [transaction.view.episodes[key] for key in episode_keys]
     transaction.update_episodes(
         [
-            replace(each, faded=False, uses=each.uses + 1, used_at=transaction.now)
+            replace(
+                each, faded=False, uses=each.uses + USES_LIKE_A_MENTION, used_at=transaction.now
+            )
             for each in episodes
         ]
     )

@@ -1,0 +1,46 @@
+"""Decides which disputes the evidence has settled. An even one stays open."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from stilltrue.beliefs.rivalry import neighbours
+from stilltrue.beliefs.standing import status_at, support
+from stilltrue.records import Status
+from stilltrue.stored import Author, Relation, StoredClaim
+from stilltrue.view import View
+
+_TIMES_THE_DOUBT = 4
+# The newer word may be a real change, so it gets time to be confirmed.
+_GRACE = timedelta(days=14)
+
+
+def beaten_by(view: View, id: str, now: datetime) -> Iterator[str]:
+    """The ids of the rivals that this belief has outweighed."""
+    own = view.evidence(id)
+    if not own or status_at(view, own[0], now) is not Status.CONTESTED:
+        return
+    rivals = (
+        other.belief_id
+        for link, other in neighbours(view, own)
+        if link.relation is Relation.CONTESTS
+        and link.author is not Author.USER
+        and other.valid_to is None
+    )
+    for rival in dict.fromkeys(rivals):
+        if _outweighs(own, view.evidence(rival), now):
+            yield rival
+
+
+def _outweighs(one: Sequence[StoredClaim], other: Sequence[StoredClaim], now: datetime) -> bool:
+    if one[-1].role != "user" and other[-1].role == "user":
+        return False
+    if one[-1].order < other[-1].order and now - other[-1].at < _GRACE:
+        return False
+    is_hedged = all(stored.claim.features.get("hedged") for stored in other)
+    # Between two plain statements, the extractor's own doubt is no evidence.
+    has_grounds = is_hedged or _mentions(one) > _mentions(other)
+    return has_grounds and 1 - support(other) > _TIMES_THE_DOUBT * (1 - support(one))
+
+
+def _mentions(evidence: Sequence[StoredClaim]) -> int:
+    return len({stored.episode_key for stored in evidence})

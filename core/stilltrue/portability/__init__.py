@@ -1,0 +1,3 @@
+"""A scope as versioned JSON records, and back."""
+
+VERSION = 1
