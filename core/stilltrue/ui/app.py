@@ -1,0 +1,87 @@
+"""Routes requests: GET shows a page, and POST to the same address runs one of its forms."""
+
+import secrets
+from collections.abc import Mapping
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from stilltrue.errors import InputError, NotFoundError, StilltrueError
+from stilltrue.memory import Memory
+from stilltrue.ui import actions
+from stilltrue.ui.addresses import scope_in
+from stilltrue.ui.catalog import Catalogs
+from stilltrue.ui.guard import ASSETS, Guard
+from stilltrue.ui.pages import PAGES, scopes
+from stilltrue.ui.templating import problem, render
+from stilltrue.ui.visit import Visit
+
+_TITLES = {400: "That can't be done", 404: "Not found", 503: "The store can't answer"}
+
+
+def make_app(memory: Memory, token: str) -> ASGIApp:
+    home, catalogs = f"/{secrets.token_hex(6)}/", Catalogs(memory._store)
+
+    def front(request: Request) -> Response:
+        visit = Visit(memory, catalogs, "", "./", request.query_params)
+        return render("scopes", {"visit": visit, **scopes.scopes(visit)})
+
+    async def page(request: Request) -> Response:
+        if (name := request.path_params["page"]) not in PAGES:
+            raise HTTPException(404)
+        scope = scope_in(request.path_params["scope"])
+        visit = Visit(memory, catalogs, scope, name, request.query_params)
+        if request.method != "POST":
+            return await run_in_threadpool(_show, visit)
+        async with request.form(max_files=0) as form:
+            fields = {field: str(value) for field, value in form.items()}
+        return await run_in_threadpool(_submit, visit, fields)
+
+    def failed(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            status, message = error.status_code, f"{error.detail.rstrip('.')}. Check the address."
+        else:
+            status, message = _status_of(error), str(error)
+        title = _TITLES.get(status, _TITLES[400])
+        return problem(status, title, message, way_out=(home, "Back to the scopes"))
+
+    routes = [
+        Mount(ASSETS, StaticFiles(packages=[("stilltrue.ui", "static")])),
+        Route(home, front),
+        Route(home + "{scope}/{page}", page, methods=["GET", "POST"]),
+    ]
+    handlers = {HTTPException: failed, StilltrueError: failed}
+    return Guard(Starlette(routes=routes, exception_handlers=handlers), token, home)
+
+
+def _show(
+    visit: Visit, error: StilltrueError | None = None, draft: Mapping[str, str] | None = None
+) -> Response:
+    shown = {
+        "visit": visit,
+        "counts": visit.counts(),
+        "notice": None if error else actions.NOTICES.get(visit.text("done")),
+        "error": error,
+        "draft": draft or {},
+    }
+    shown |= PAGES[visit.page](visit)
+    return render(visit.page, shown, _status_of(error) if error else 200)
+
+
+def _submit(visit: Visit, form: Mapping[str, str]) -> Response:
+    try:
+        return RedirectResponse(actions.run(visit, form), 303)
+    except StilltrueError as error:
+        return _show(visit, error, form)
+
+
+def _status_of(error: Exception) -> int:
+    if isinstance(error, NotFoundError):
+        return 404
+    return 400 if isinstance(error, InputError) else 503

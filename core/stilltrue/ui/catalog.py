@@ -1,0 +1,136 @@
+"""A scope's beliefs and messages, sorted and filed once, then kept up from the change log."""
+
+import heapq
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from weakref import WeakKeyDictionary
+
+from stilltrue.beliefs.rivalry import disputing
+from stilltrue.beliefs.standing import expires_at, leading, status_at
+from stilltrue.errors import NotFoundError
+from stilltrue.ledger import scopes
+from stilltrue.records import Status
+from stilltrue.store import Store
+from stilltrue.stored import Origin, StoredClaim, StoredEpisode
+from stilltrue.ui.shelf import Row, Shelf
+from stilltrue.view import View
+
+
+class Catalog:
+    """Guarded by the lock of the view that it describes."""
+
+    def __init__(self) -> None:
+        self.version = 0
+        self.beliefs = Shelf()
+        self.messages = Shelf()
+        self._filed: dict[int, tuple[str, tuple[str, ...]]] = {}  # a message's id and beliefs
+        self._expiries: list[tuple[datetime, str]] = []
+
+    def update(self, view: View, changed: Iterable[int], now: datetime) -> None:
+        """Files the changed episodes again, with their beliefs and any that have expired."""
+        stale: set[str] = set()
+        messages = []
+        for key in changed:
+            if key in self._filed:
+                id, beliefs = self._filed.pop(key)
+                self.messages.discard(id)
+                stale.update(beliefs)
+            if episode := view.episodes.get(key):
+                beliefs = tuple(stored.belief_id for stored in view.claims_in(key))
+                self._filed[key] = episode.id, beliefs
+                stale.update(beliefs)
+                if episode.origin in (Origin.OBSERVED, Origin.STATED):
+                    messages.append(_message_row(episode))
+        for row in sorted(messages):
+            self.messages.add(row)
+        while self._expiries and self._expiries[0][0] <= now:
+            stale.add(heapq.heappop(self._expiries)[1])
+        # Which side a dispute is listed under depends on the other side.
+        sides = (row.id for row in self.beliefs.select(status=Status.CONTESTED) if stale)
+        stale.update([id for id in sides if not stale.isdisjoint(_linked(view, id))])
+        self._file_beliefs(view, stale, now)
+        self.version = view.scope.version
+
+    def _file_beliefs(self, view: View, ids: set[str], now: datetime) -> None:
+        rows = []
+        for id in ids:
+            self.beliefs.discard(id)
+            if id in view.beliefs:
+                evidence = view.evidence(id)
+                rows.append(_belief_row(view, evidence, now))
+                if (expiry := expires_at(evidence)) and expiry > now:
+                    heapq.heappush(self._expiries, (expiry, id))
+        for row in sorted(rows):
+            self.beliefs.add(row)
+
+
+class Catalogs:
+    """A catalog lasts as long as its view, so the store decides what stays in memory."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._kept: WeakKeyDictionary[View, Catalog] = WeakKeyDictionary()
+
+    def of(self, view: View, now: datetime) -> Catalog:
+        if not view.scope.version:
+            raise NotFoundError(f"There is no scope {view.scope.name!r}. Pick one from the list.")
+        catalog = self._kept.pop(view, None)  # a failure half-way leaves no half-filed catalog
+        changed: Iterable[int] = ()
+        if catalog is None:
+            catalog, changed = Catalog(), view.episodes
+        elif catalog.version != view.scope.version:
+            with self._store.ledger.read() as connection:
+                changed = scopes.changed_since(connection, view.scope, catalog.version)
+        catalog.update(view, changed, now)
+        self._kept[view] = catalog
+        return catalog
+
+
+def nodes_of(evidence: Sequence[StoredClaim]) -> list[str]:
+    """The entities that a belief joins, its subject first."""
+    return list(dict.fromkeys(leading(evidence).claim.features.get("nodes", ())))
+
+
+def _message_row(episode: StoredEpisode) -> Row:
+    facets = [("role", episode.role), ("retention", "faded" if episode.faded else "kept")]
+    if episode.thread:
+        facets.append(("thread", episode.thread))
+    words = f"{episode.text} {episode.name or ''} {episode.id}".casefold()
+    return Row(episode.at.timestamp(), episode.key, episode.id, words, tuple(facets))
+
+
+def _belief_row(view: View, evidence: Sequence[StoredClaim], now: datetime) -> Row:
+    first, lead = evidence[0], leading(evidence)
+    claim, status = lead.claim, status_at(view, first, now)
+    is_faded = all(stored.faded for stored in evidence)
+    facets = [
+        ("status", status.value),
+        ("role", lead.role),
+        ("attribute", "value" if "json" in claim.features else claim.attribute),
+        ("retention", "faded" if is_faded else "kept"),
+    ]
+    if status in (Status.CURRENT, Status.CONTESTED) and not is_faded:
+        nodes = nodes_of(evidence)
+        facets += [("node", node) for node in nodes]
+        facets += [("edge", node) for node in nodes if len(nodes) > 1]
+        if any(stored.claim.label for stored in evidence):
+            facets.append(("kind", "value"))
+    if status is Status.CONTESTED and _heads_a_dispute(view, evidence, now):
+        facets.append(("kind", "dispute"))
+    said = dict.fromkeys([claim.text, *map(view.quote, evidence), claim.value])
+    words = " ".join([*said, claim.subject, claim.attribute, lead.name or "", first.belief_id])
+    return Row(first.at.timestamp(), first.key, first.belief_id, words.casefold(), tuple(facets))
+
+
+def _heads_a_dispute(view: View, evidence: Sequence[StoredClaim], now: datetime) -> bool:
+    """A dispute is listed once, under its later side."""
+    rivals = [view.evidence(id)[0] for id in disputing(view, evidence)]
+    if any(rival.order < evidence[0].order for rival in rivals):
+        return True
+    return all(status_at(view, rival, now) is not Status.CONTESTED for rival in rivals)
+
+
+def _linked(view: View, id: str) -> Iterable[str]:
+    for key in view.beliefs.get(id, ()):
+        for other in view.links.get(key, ()):
+            yield view.claims[other].belief_id

@@ -1,0 +1,89 @@
+"""The list of beliefs, one belief in full, and the open disputes."""
+
+import heapq
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from stilltrue.beliefs.decay import is_permanent
+from stilltrue.beliefs.rivalry import disputing, neighbours
+from stilltrue.beliefs.standing import belief_record, expires_at
+from stilltrue.control.finding import Evidence, unknown
+from stilltrue.control.history import history
+from stilltrue.records import Belief, Status
+from stilltrue.stored import Origin, Relation
+from stilltrue.ui.catalog import nodes_of
+from stilltrue.ui.drawing import strength, timeline
+from stilltrue.ui.pages.quotes import quote_of
+from stilltrue.ui.visit import Visit
+from stilltrue.view import View
+
+_MOST_ATTRIBUTES = 80
+_MOST_RIVALS = 5
+
+
+class Dispute(NamedTuple):
+    """`sides` starts with the belief that the others contest. `more` of them are not shown."""
+
+    sides: Sequence[Belief]
+    reason: str
+    more: int
+
+
+def beliefs(visit: Visit) -> dict[str, object]:
+    facets = {name: visit.text(name) for name in ("status", "attribute", "role", "retention")}
+    with visit.reading() as (view, catalog):
+        shelf = catalog.beliefs
+        rows = shelf.select(visit.text("q"), **facets)
+        page = visit.paged(rows, backwards=visit.text("order") != "oldest")
+        attributes = shelf.groups("attribute")
+        common = heapq.nlargest(_MOST_ATTRIBUTES, attributes, key=lambda a: len(attributes[a]))
+        return {
+            "page": page.map(lambda row: belief_record(view, view.evidence(row.id), visit.now)),
+            "statuses": {status.value: len(shelf.select(status=status)) for status in Status},
+            "attributes": sorted(common),
+            "roles": sorted(shelf.groups("role")),
+        }
+
+
+def belief(visit: Visit) -> dict[str, object]:
+    with visit.reading() as (view, _):
+        if not (evidence := view.evidence(visit.text("id"))):
+            raise unknown(visit.text("id"))
+        record = belief_record(view, evidence, visit.now)
+        versions = visit.paged(history(view, record.id, visit.now).versions, backwards=True)
+        shown = [version.belief for version in reversed(versions.items)]
+        quotes = visit.paged(evidence, by="quotes", backwards=True)
+        is_contested = record.status is Status.CONTESTED
+        return {
+            "belief": record,
+            "is_value": view.episodes[evidence[-1].episode_key].origin is Origin.VALUE,
+            "expires_at": expires_at(evidence),
+            "entities": nodes_of(evidence),
+            "quotes": quotes.map(lambda stored: quote_of(view, stored)),
+            "versions": versions,
+            "chart": timeline.of_beliefs(shown, visit.now),
+            "curve": None if is_permanent(evidence) else strength.curve(view, evidence, visit.now),
+            "dispute": _dispute(view, evidence, visit.now) if is_contested else None,
+        }
+
+
+def disputes(visit: Visit) -> dict[str, object]:
+    with visit.reading() as (view, catalog):
+        page = visit.paged(catalog.beliefs.select(kind="dispute"), backwards=True)
+        return {"page": page.map(lambda row: _dispute(view, view.evidence(row.id), visit.now))}
+
+
+def _dispute(view: View, evidence: Evidence, now: datetime) -> Dispute:
+    rivals = disputing(view, evidence)
+    sides = [evidence, *map(view.evidence, rivals[:_MOST_RIVALS])]
+    reasons = (
+        link.reason
+        for link, other in neighbours(view, evidence)
+        if link.relation is Relation.CONTESTS and other.belief_id in rivals
+    )
+    return Dispute(
+        sides=[belief_record(view, side, now) for side in sides],
+        reason=next(reasons, ""),
+        more=max(0, len(rivals) - _MOST_RIVALS),
+    )

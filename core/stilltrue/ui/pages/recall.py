@@ -1,0 +1,59 @@
+"""Tries a query, and shows what went into the context, what was left out and why."""
+
+from typing import NamedTuple
+
+from stilltrue import arguments
+from stilltrue.beliefs.standing import leading
+from stilltrue.errors import InputError
+from stilltrue.messages import read_messages
+from stilltrue.reading import reader
+from stilltrue.records import Kind, Omission
+from stilltrue.ui.visit import Visit
+
+_DEFAULT_BUDGET = 1000
+
+
+class LeftOut(NamedTuple):
+    omission: Omission
+    text: str
+
+
+def recall(visit: Visit) -> dict[str, object]:
+    budget = arguments.checked_count(visit.number("budget", _DEFAULT_BUDGET), "The budget")
+    scope = visit.memory.scope(visit.scope, filter(None, visit.parameters.getlist("shared")))
+    shown: dict[str, object] = {"budget": budget, "shared": scope.shared, "context": None}
+    if not (query := visit.text("q").strip()):
+        return shown
+    if scope.shared and (missing := set(scope.shared) - set(visit.memory.scopes())):
+        return shown | {"error": InputError(f"There is no scope {min(missing)!r} to read.")}
+    request = reader.Request(
+        scopes=(scope.name, *scope.shared),
+        conversation=read_messages(query),
+        is_conversation=False,
+        budget=budget,
+        as_of=arguments.optional_time(visit.text("as_of") or None, "The time"),
+        speaker=arguments.optional_name(visit.text("speaker"), "The speaker"),
+    )
+    # Not `Scope.recall`, which would count as use and strengthen what it found.
+    context = reader.recall(visit.store, request)
+    omitted = visit.paged(sorted(context.omitted, key=lambda each: -each.score), by="omitted")
+    return shown | {
+        "context": context,
+        "injected": visit.paged(
+            sorted(context.items, key=lambda item: (_ranked(item.kind), -item.score))
+        ),
+        "omitted": omitted.map(lambda each: LeftOut(each, _text_of(visit, each))),
+    }
+
+
+def _ranked(kind: Kind) -> bool:
+    """Constants and values go in first, without a score."""
+    return kind in (Kind.BELIEF, Kind.EPISODE)
+
+
+def _text_of(visit: Visit, omission: Omission) -> str:
+    with visit.store.reading(omission.scope or visit.scope) as view:
+        if omission.kind in (Kind.BELIEF, Kind.VALUE) and (evidence := view.evidence(omission.id)):
+            return leading(evidence).claim.text
+        episode = view.episode(omission.id)
+        return episode.text if episode else "(no longer stored)"
