@@ -9,7 +9,11 @@ from stilltrue.worker_names import has_died, new_name
 
 _NAME = "consolidating"
 _HOLD = timedelta(minutes=15)
-_RENEW_SECONDS = 60
+_RENEW_SECONDS = 20
+_SILENT_SECONDS = 120
+
+# Holders in this process whose release an outage kept from the ledger.
+_unreleased: set[str] = set()
 
 
 class Lease:
@@ -20,22 +24,33 @@ class Lease:
         self._holder = new_name()
         self._held = ""
         self._renewed = 0.0
+        self._watched = "", 0.0
 
     def take(self) -> bool:
         with self._store.ledger.read() as connection:
             found = leases.value(connection, _NAME)
-        until, _, holder = found.partition(" ")
-        if found and float(until) > self._store.now().timestamp() and not has_died(holder):
-            return False
-        return self._swap(found)
+        return (not found or self._has_lapsed(found)) and self._swap(found)
 
     def renew(self) -> None:
         if self._held and time.monotonic() - self._renewed > _RENEW_SECONDS:
             self._swap(self._held)
 
     def release(self) -> None:
+        _unreleased.add(self._holder)
         with self._store.ledger.write() as connection:
             leases.swap(connection, _NAME, self._held, "")
+        _unreleased.discard(self._holder)
+
+    def _has_lapsed(self, found: str) -> bool:
+        if found != self._watched[0]:
+            self._watched = found, time.monotonic()
+        until, _, holder = found.partition(" ")
+        return (
+            float(until) <= self._store.now().timestamp()
+            or time.monotonic() - self._watched[1] > _SILENT_SECONDS
+            or holder in _unreleased
+            or has_died(holder)
+        )
 
     def _swap(self, expected: str) -> bool:
         new = f"{(self._store.now() + _HOLD).timestamp()} {self._holder}"

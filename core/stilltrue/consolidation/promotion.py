@@ -18,7 +18,7 @@ from stilltrue.writing.linking import Plan, plan_links, write_claims
 
 _DAYS = 3
 _ALIKE = 0.8
-_TELLS_A_LITTLE = 0.15
+_TELLS_A_LITTLE = 0.2
 _MOST_MENTIONS = 12
 _CONFIDENCE = 0.4
 _SALIENCE = 0.5

@@ -10,19 +10,21 @@ from stilltrue.text.words import STOPWORDS, content_stems, fingerprint, stem, wo
 from stilltrue.view import View
 
 _REPLIES = 2
+_SITTING = 30
+_ROOT_LETTERS = 6
 _SHORTEST_PHRASE_WORDS = 3
 _SECOND_PERSON = re.compile(r"\byou(?:rs?)?\b|\b(?:user|customer)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Wording:
-    """`rare` are its names, numbers and unusual words; `replies` are the messages after it."""
+    """`rare` are its names, numbers and unusual words; `after` are the next messages' keys."""
 
     phrase: str
     stems: frozenset[str]
     value: frozenset[str]
     rare: frozenset[str]
-    replies: frozenset[int]
+    after: tuple[int, ...]
 
     @property
     def is_telling(self) -> bool:
@@ -41,13 +43,13 @@ def wording(
         for word in words(text)
         if word not in STOPWORDS and len(word) > 2 and (word in names or word not in common_words)
     )
-    following = view.beside(episode, 1, _REPLIES) if episode.origin is Origin.OBSERVED else ()
+    following = view.beside(episode, 1, _SITTING) if episode.origin is Origin.OBSERVED else ()
     return Wording(
         phrase=fingerprint(text),
         stems=content_stems(text),
         value=content_stems(value),
         rare=frozenset(rare),
-        replies=frozenset(each.key for each in following),
+        after=tuple(each.key for each in following),
     )
 
 
@@ -56,10 +58,19 @@ def echoes(view: View, wordings: Sequence[Wording]) -> Iterator[tuple[int, Span]
     telling = [each for each in wordings if each.is_telling]
     for episode in view.episodes.values():
         stems, said = content_stems(episode.text), fingerprint(episode.text)
-        near = [each for each in telling if each.stems & stems or _holds(said, each.phrase)]
+        near = [
+            each
+            for each in telling
+            if each.stems & stems or episode.key in each.after or _holds(said, each.phrase)
+        ]
         for span in statement_spans(episode.text, episode.passages) if near else ():
             if any(_repeats(view, episode, span, each) for each in near):
                 yield episode.key, span
+
+
+def _roots(stems: frozenset[str]) -> set[str]:
+    """Cruder than stems, so that "pregnancy" meets "pregnant"."""
+    return {each[:_ROOT_LETTERS] for each in stems}
 
 
 def _holds(said: str, phrase: str) -> bool:
@@ -80,8 +91,11 @@ def _repeats(view: View, episode: StoredEpisode, span: Span, forgotten: Wording)
         is_belief = any(claim.start < span[1] and span[0] < claim.end for claim in claims)
         return _holds(said, forgotten.phrase) or (covers and not is_belief)
     has_value = bool(forgotten.value) and forgotten.value <= stems
-    if episode.key in forgotten.replies and (has_value or forgotten.rare & stems):
+    # A reply that picks up any of its words is about it.
+    if episode.key in forgotten.after[:_REPLIES] and _roots(forgotten.stems) & _roots(stems):
         return True
-    is_personal = bool(_SECOND_PERSON.search(text))
-    names_value = has_value or bool(forgotten.value & forgotten.rare & stems)
-    return covers or _holds(said, forgotten.phrase) or (names_value and is_personal)
+    names_value = bool(forgotten.value & forgotten.rare & stems)
+    if names_value and episode.key in forgotten.after:
+        return True
+    is_personal = (has_value or names_value) and bool(_SECOND_PERSON.search(text))
+    return covers or is_personal or _holds(said, forgotten.phrase)

@@ -26,33 +26,44 @@ def restore(store: Store, scope: str, id: str, *, alongside: bool) -> Receipt:
             own.append(_restored(episode.id, episode.text))
         else:
             for first, *_ in named:
-                evidence = view.evidence(first.belief_id)
-                if _bring_back(transaction, evidence, alongside=alongside):
-                    own.append(_restored(first.belief_id, leading(evidence).claim.text))
+                if _bring_back(transaction, first.id, alongside=alongside):
+                    evidence = view.evidence(first.id)
+                    own.append(_restored(evidence[0].belief_id, leading(evidence).claim.text))
     ids = {change.id for change in own}
-    others = (
-        replace(change, reason=_CHOSEN) if change.action == "superseded" else change
+    others = {
+        change.id: replace(change, reason=_CHOSEN) if change.action == "superseded" else change
         for change in transaction.changes
         if change.id not in ids
-    )
-    return Receipt(decisions=(), changes=(*own, *others))
+    }
+    return Receipt(decisions=(), changes=(*own, *others.values()))
 
 
 def _restored(id: str, text: str) -> Change:
     return Change(id=id, action="restored", text=text, reason="restored on request")
 
 
-def _bring_back(transaction: Transaction, evidence: Evidence, *, alongside: bool) -> bool:
+def _bring_back(transaction: Transaction, id: str, *, alongside: bool) -> bool:
     """Returns whether there was anything to undo."""
-    view, id = transaction.view, evidence[0].belief_id
-    status = status_at(view, evidence[0], transaction.now)
-    if status is Status.CURRENT and not any(stored.faded for stored in evidence):
+    view = transaction.view
+    evidence = view.evidence(id)
+    was = status_at(view, evidence[0], transaction.now)
+    if was is Status.CURRENT and not any(stored.faded for stored in evidence):
         return False
     _wake(transaction, {stored.episode_key for stored in evidence}, evidence)
-    evidence = view.evidence(id)
-    if status is Status.RETRACTED:
+    # Reopened, it may join a later belief in the same words, and take on that one's end.
+    undone: set[int] = set()
+    while not undone.issuperset(keys := {stored.key for stored in view.evidence(id)}):
+        undone |= keys
+        evidence = view.evidence(id)
         transaction.update_claims([replace(stored, retracted_at=None) for stored in evidence])
-        return True
+        if was is not Status.RETRACTED:
+            _reopen(transaction, view.evidence(id), alongside=alongside)
+        transaction.settle()
+    return True
+
+
+def _reopen(transaction: Transaction, evidence: Evidence, *, alongside: bool) -> None:
+    view, id = transaction.view, evidence[0].belief_id
     last = evidence[-1]
     if last.claim.expires_at and last.claim.expires_at <= transaction.now:
         evidence[-1] = replace(last, claim=replace(last.claim, expires_at=None))
@@ -65,7 +76,6 @@ def _bring_back(transaction: Transaction, evidence: Evidence, *, alongside: bool
             )
         else:
             prefer(transaction, id, rival, _CHOSEN, Author.USER)
-    return True
 
 
 def prefer(transaction: Transaction, winner: str, loser: str, reason: str, author: Author) -> None:

@@ -41,10 +41,11 @@ def load(store: Store, scope: str, records: Records) -> Receipt:
     if not (batch.episodes or batch.buried or batch.state):
         return Receipt(decisions=())
     with store.reading(scope) as view:
-        secret, known_buried = view.scope.secret, view.buried
+        secret, buried = view.scope.secret, view.buried
         wanted = [each for each in batch.episodes.values() if not _is_known(view, each)]
     decisions = {id: _decision(id, Outcome.UNCHANGED, "already stored") for id in batch.episodes}
-    new, buried = [], known_buried | batch.buried
+    new: list[Incoming] = []
+    # The export's own tombstones don't count: what stands beside them was stated again on purpose.
     for each in wanted:
         kept, reason = vetted(store, each, buried_spans(each.episode.text, secret, buried))
         new += [kept] if kept else []
@@ -56,7 +57,7 @@ def load(store: Store, scope: str, records: Records) -> Receipt:
 
     with store.writing(scope) as transaction:
         view = transaction.view
-        if view.buried != known_buried:
+        if view.buried != buried:
             raise StoreError("Something was forgotten during the load. Load the records again.")
         for id in (each.episode.id for each in new if _is_known(view, each)):
             decisions[id] = _decision(id, Outcome.UNCHANGED, "already stored")

@@ -100,8 +100,8 @@ def _stored_claim(record: Fields, episode: StoredEpisode) -> StoredClaim:
 
 def _claim(record: Fields, episode: StoredEpisode) -> Claim:
     start, end = record.count("start"), record.count("end")
-    if not start < end <= len(episode.text):
-        raise InputError("A claim's `start` and `end` must lie within `text`.")
+    if not start < end <= len(episode.text) or record.text("text") != episode.text[start:end]:
+        raise InputError("A claim doesn't quote its message. To change a belief, use correct().")
     return Claim(
         start=start,
         end=end,
@@ -142,8 +142,8 @@ def _features(given: dict[str, Any], origin: Origin) -> dict[str, Any]:
             Fields(features[name]).share(key)
     record.share("changes")
     features["aliases"] = record.each("aliases", list)
-    is_paired = all([type(name) for name in pair] == [str, str] for pair in features["aliases"])
-    tagged = [tag.partition(":")[2] for tag in features["tags"] if tag.startswith("attribute:")]
-    if not is_paired or not features["attributes"].keys() >= set(tagged):
-        raise InputError("A claim's `features` are damaged.")
+    if any([type(name) for name in pair] != [str, str] for pair in features["aliases"]):
+        raise InputError("A claim's `aliases` must be pairs of names.")
+    if "attribute:instruction" in features["tags"]:
+        features["attributes"].setdefault("instruction", 0.0)
     return features

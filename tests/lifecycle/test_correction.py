@@ -1,0 +1,121 @@
+import asyncio
+
+import pytest
+
+from stilltrue import InputError, Memory, NotFoundError, Policy
+
+
+@pytest.fixture
+def cork(ana, clock, id_of):
+    ana.observe({"id": "1", "role": "user", "content": "I live in Cork.", "at": clock.now})
+    clock.advance(days=3)
+    return id_of(ana, "Cork")
+
+
+def test_a_correction_supersedes_and_history_says_why(ana, cork):
+    receipt = ana.correct(cork, "I live in Graz.")
+    assert {change.action for change in receipt.changes} == {"added", "superseded"}
+    old, new = ana.history(cork)
+    assert (old.belief.status, old.reason) == ("superseded", "corrected by the user")
+    assert (new.belief.status, new.rival) == ("current", cork)
+    assert ana.history(new.belief.id).versions == ana.history("1").versions == (old, new)
+    assert [episode.status for episode in ana.episodes()] == ["superseded", "current"]
+    text = ana.recall("Where do I live?").text
+    assert "Graz" in text and "Cork" not in text
+
+
+def test_neither_a_reimport_nor_consolidation_undoes_a_correction(memory, ana, cork):
+    [first] = ana.episodes()
+    backup = ana.export()
+    ana.correct(cork, "I live in Graz.")
+    for id in ("1", "another id"):
+        ana.observe({"id": id, "role": "user", "content": first.text, "at": first.at})
+    ana.load(backup)
+    memory.consolidate()
+    assert [belief.text for belief in ana.beliefs(status="current")] == ["I live in Graz."]
+
+
+def test_any_version_can_be_restored_in_any_order(ana, cork, id_of, statuses):
+    ana.correct(cork, "I live in Graz.")
+    ana.correct(id_of(ana, "Graz"), "I live in Lund.")
+    ids = [belief.id for belief in ana.beliefs()]
+    for chosen in (0, 1, 2, 0, 2, 1, 0):
+        ana.restore(ids[chosen])
+        assert statuses(ana) == ["current" if i == chosen else "superseded" for i in range(3)]
+    ana.retract(cork)
+    assert "current" not in statuses(ana)
+
+
+def test_restoring_reaches_past_a_later_belief_in_the_same_words(ana, cork, clock):
+    for town in ("Graz", "Cork", "Lund"):
+        clock.advance(days=1)
+        ana.correct(next(ana.beliefs(status="current")).id, f"I live in {town}.")
+    ana.restore(cork)
+    assert [belief.text for belief in ana.beliefs(status="current")] == ["I live in Cork."]
+
+
+def test_both_can_hold(ana, cork, statuses):
+    ana.correct(cork, "I live in Graz.")
+    ana.restore(cork, alongside=True)
+    assert statuses(ana) == ["current", "current"]
+
+
+def test_retraction_leaves_recall_and_the_graph_until_restored(ana, id_of):
+    ana.remember("Oda works at Brightmoor.")
+    id = id_of(ana, "Oda")
+    assert ana.retract(id).changes[0].action == "retracted"
+    assert not ana.related("Oda") and "Brightmoor" not in ana.recall("Where does Oda work?").text
+    assert ana.retract(id).changes == ()
+    assert ana.restore(id).changes[0].action == "restored"
+    assert ana.related("Oda") and "Brightmoor" in ana.recall("Where does Oda work?").text
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_restoring_settles_a_dispute(ana, dispute, side):
+    ana.restore(dispute[side])
+    assert [belief.id for belief in ana.beliefs(status="current")] == [dispute[side]]
+    assert ana.get("phone number") == ("555 0141", "555 0158")[side]
+
+
+def test_values_keep_their_type_through_correction(ana):
+    id = ana.set("seats", 40)
+    ana.correct(id, "45")
+    assert ana.get("seats") == 45
+    ana.restore(id)
+    assert ana.get("seats") == 40
+    ana.retract(id)
+    assert ana.get("seats") is None
+
+
+def test_a_bare_value_takes_over_the_label(ana, id_of):
+    ana.observe("My phone number is 555 0141.")
+    ana.correct(id_of(ana, "phone"), "555 0158")
+    assert ana.get("phone number") == "555 0158"
+
+
+def test_an_assistant_may_only_override_itself(ana, cork, id_of, statuses):
+    with pytest.raises(InputError, match="user stated"):
+        ana.correct(cork, "I live in Graz.", role="assistant")
+    with pytest.raises(InputError, match="user stated"):
+        ana.retract(cork, role="assistant")
+    ana.remember("I refunded order 7.", role="assistant")
+    ana.correct(id_of(ana, "order 7"), "I refunded order 8.", role="assistant")
+    ana.retract(id_of(ana, "order 8"), role="assistant")
+    assert statuses(ana) == ["current", "superseded", "retracted"]
+
+
+def test_a_correction_is_screened(folder, cork, on_disk):
+    with Memory(folder, policy=Policy(veto=lambda message: "Graz" in message.text)) as memory:
+        with pytest.raises(InputError, match="vetoed"):
+            memory.scope("ana").correct(cork, "I live in Graz.")
+        memory.scope("ana").correct(cork, "My password is Tr0ub4dor&3.")
+    assert not on_disk("Graz") and not on_disk("Tr0ub4dor")
+
+
+@pytest.mark.parametrize("method", ["history", "retract", "restore", "forget"])
+def test_an_id_is_only_good_in_its_own_scope(memory, ana, cork, method, statuses):
+    with pytest.raises(NotFoundError):
+        getattr(memory.scope("ben", shared=["ana"]), method)(cork)
+    with pytest.raises(NotFoundError):
+        asyncio.run(getattr(ana, f"a{method}")("nothing"))
+    assert statuses(ana) == ["current"] and memory.scopes() == ["ana"]
