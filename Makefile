@@ -9,7 +9,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/stilltrue recall "What should I eat in Bangkok?" --scope demo --store $(STORE) --budget 150
 
 test: .venv/installed
-	.venv/bin/python -m pytest -q
+	.venv/bin/python -m pytest -q -rs
 
 lint: .venv/installed
 	.venv/bin/ruff check .

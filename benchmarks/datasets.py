@@ -118,10 +118,12 @@ def prefeval(data: Path) -> list[Conversation]:
     shuffler = random.Random(0)
     lines = [line for persona in memora(data) for line in persona.small_talk]
     paths = sorted((data / "prefeval").glob("*.json"))
-    topics = [shuffler.sample(json.loads(path.read_text(encoding="utf-8")), 40) for path in paths]
+    topics = [json.loads(path.read_text(encoding="utf-8")) for path in paths]
+    for topic in topics:
+        shuffler.shuffle(topic)
     conversations = []
     for number in range(20):
-        chosen = [entry for topic in topics for entry in topic[2 * number : 2 * number + 2]]
+        chosen = [topic[(2 * number + i) % len(topic)] for topic in topics for i in (0, 1)]
         said = [(f"p{i}", entry["preference"]) for i, entry in enumerate(chosen)]
         said += [(f"c{i}", line) for i, line in enumerate(shuffler.sample(lines, 150))]
         shuffler.shuffle(said)

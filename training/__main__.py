@@ -1,12 +1,14 @@
-"""Fits the local extractor's models: python -m training heads|judge"""
+"""Fits the local extractor's models: python -m training heads|judge|restraint, in that order."""
 
 import argparse
+import random
 from pathlib import Path
 
 import numpy as np
 
 from stilltrue import extraction
-from stilltrue.extraction.heads import Heads, shipped_heads
+from stilltrue.extraction.heads import Heads, load_arrays, shipped_heads
+from stilltrue.extraction.judge import judge
 from stilltrue.models.embedder import CheckedEmbedder
 from training import data
 from training.fit_heads import fit_heads
@@ -15,26 +17,52 @@ from training.strangers import Statements
 WEIGHTS = Path(extraction.__file__).parent / "weights"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=["heads", "judge"])
-    parser.add_argument("--epochs", type=int, default=3)
-    options = parser.parse_args()
-
-    examples, pairs = data.examples(), data.pairs()
-    texts = list({text: None for pair in pairs for text in (pair.first, pair.then)})
+def statements(heads: Heads | None) -> tuple[Statements, dict[str, np.ndarray]]:
+    """Reads every training statement with these heads, or with newly fitted ones."""
+    examples = data.examples()
+    texts = [text for pair in data.pairs() for text in (pair.first, pair.then)]
     texts = list(dict.fromkeys([*texts, *(example.text for example in examples)]))
     encodings = dict(zip(texts, CheckedEmbedder().embed(texts), strict=True))
-    if options.model == "heads":
-        arrays = {**fit_heads(examples, encodings), "affinity": np.zeros(1)}
-        arrays["affinity"] = Statements(examples, encodings, Heads(arrays)).fit_affinity(pairs)
-    else:
-        from training.fit_judge import fit_judge
+    arrays = {} if heads else {**fit_heads(examples, encodings), "affinity": np.zeros(1)}
+    return Statements(examples, encodings, heads or Heads(arrays)), arrays
 
-        strangers = Statements(examples, encodings, shipped_heads()).near_misses(len(pairs) // 5)
-        arrays = fit_judge(pairs + strangers, options.epochs)
-    np.savez_compressed(WEIGHTS / f"{options.model}.npz", **arrays)
+
+def train_heads() -> None:
+    read, arrays = statements(None)
+    arrays["affinity"] = read.fit_affinity(data.pairs())
+    np.savez_compressed(WEIGHTS / "heads.npz", **arrays)
+
+
+def train_judge() -> None:
+    from training.fit_judge import fit_judge
+
+    pairs = data.pairs()
+    strangers = statements(shipped_heads())[0].near_misses(len(pairs) // 5)
+    np.savez_compressed(WEIGHTS / "judge.npz", **fit_judge(pairs + strangers, epochs=2))
+
+
+def train_restraint() -> None:
+    """Two more passes, with the compatible statements that the judge most wants to retire.
+
+    Half the written pairs are changes. In a real conversation almost none are.
+    """
+    from training.fit_judge import fit_judge
+
+    read, pairs = statements(shipped_heads())[0], data.pairs()
+    compatible = random.Random(0).sample(data.compatible_pairs(), 6_000) + read.similar_chatter(
+        1_500
+    )
+    verdicts = judge([(pair.first, pair.then) for pair in compatible])
+    doubted = sorted(zip(verdicts, compatible, strict=True), key=lambda each: -each[0].change)
+    print(f"wrongly retired: {np.mean([each.change > 0.5 for each in verdicts]):.3f}", flush=True)
+    hardest = [pair for _, pair in doubted[:2_400] + doubted[:500]]
+    pairs += hardest + read.near_misses(1_000)
+    adapter = fit_judge(pairs, epochs=2, start=load_arrays("judge"))
+    np.savez_compressed(WEIGHTS / "judge.npz", **adapter)
 
 
 if __name__ == "__main__":
-    main()
+    steps = {"heads": train_heads, "judge": train_judge, "restraint": train_restraint}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=steps)
+    steps[parser.parse_args().step]()

@@ -1,6 +1,7 @@
 """Reads the training files."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
@@ -41,6 +42,12 @@ def pairs() -> list[Pair]:
     return found
 
 
+def compatible_pairs() -> list[Pair]:
+    """Each statement on a topic with each later one. All of them stay true together."""
+    topics = [row["statements"].split(" ~ ") for row in rows("topics*.psv")]
+    return [Pair(*two, "keep") for topic in topics for two in combinations(topic, 2)]
+
+
 def examples() -> list[Example]:
     found = [Example(text := row.pop("text"), text, row) for row in rows("sentences*.psv")]
     for row in rows("pairs*.psv"):
@@ -54,6 +61,9 @@ def examples() -> list[Example]:
         labels = {"modality": "asserted", "attribute": row["attribute"]}
         texts = [row["first"], *row["changes"].split(" ~ ")]
         found += [Example(text, row["first"], labels) for text in texts]
+    for row in rows("topics_assistant.psv"):
+        texts = row["statements"].split(" ~ ")
+        found += [Example(text, texts[0], {"modality": "asserted"}) for text in texts[::2]]
     for row in rows("needs*.psv"):
         labels = {
             "need": row["domain"],

@@ -1,6 +1,8 @@
 """Fits the judge: a low-rank adapter on the embedder's own network. Needs PyTorch."""
 
 import random
+import re
+from collections.abc import Iterator
 
 import numpy as np
 import onnx
@@ -14,7 +16,7 @@ from training.data import Pair
 
 RANK = 16
 BATCH = 24
-LEARNING_RATE = 2e-3
+LEARNING_RATE = 1.4e-3  # 2e-3 can diverge
 
 
 class Adapted(nn.Module):
@@ -62,31 +64,31 @@ class Network(nn.Module):
         sides = [(real & (types % 2 == side))[..., None] for side in (0, 1)]
         return self.head(torch.cat([(states * side).sum(1) / side.sum(1) for side in sides], 1))
 
-    def adapter(self) -> dict[str, np.ndarray]:
-        arrays = {}
+    def adapted_parameters(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Writable views of the trained parameters, named and shaped as the judge reads them."""
         for name, parameter in self.named_parameters():
             if parameter.requires_grad:
                 name, values = name.removeprefix("bert."), parameter.detach().numpy()
-                for part in ("down", "up"):
-                    if name.endswith(f".{part}.weight"):
-                        name, values = (
-                            f"{name.removesuffix(f'.{part}.weight')}.weight.{part}",
-                            values.T,
-                        )
-                arrays[name.replace(".base.", ".")] = values.astype(np.float16)
-        return arrays
+                name, is_low_rank = re.subn(r"\.(down|up)\.weight$", r".weight.\1", name)
+                yield name.replace(".base.", "."), values.T if is_low_rank else values
 
 
-def fit_judge(pairs: list[Pair], epochs: int) -> dict[str, np.ndarray]:
+def fit_judge(
+    pairs: list[Pair], epochs: int, start: dict[str, np.ndarray] | None = None
+) -> dict[str, np.ndarray]:
+    """Goes on from the adapter `start` at half the rate, if one is given."""
     torch.manual_seed(0)
     shuffler, network = random.Random(0), Network()
+    rate = LEARNING_RATE if start is None else LEARNING_RATE / 2
+    for name, values in network.adapted_parameters() if start else ():
+        values[...] = start[name]
     tokenizer = load_tokenizer(minilm.model_folder())
     rows = [(*encode(tokenizer, p.first, p.then), Verdict._fields.index(p.verdict)) for p in pairs]
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(trained, LEARNING_RATE, weight_decay=0.02)
+    optimizer = torch.optim.AdamW(trained, rate, weight_decay=0.02)
     steps = epochs * (len(rows) // BATCH + 1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, LEARNING_RATE, steps, pct_start=0.06, anneal_strategy="linear"
+        optimizer, rate, steps, pct_start=0.06, anneal_strategy="linear"
     )
     for epoch in range(epochs):
         rows.sort(key=lambda row: len(row[0]) + 3 * shuffler.random())  # little padding
@@ -102,5 +104,6 @@ def fit_judge(pairs: list[Pair], epochs: int) -> dict[str, np.ndarray]:
             optimizer.step()
             schedule.step()
             losses.append(loss.item())
-        print(f"epoch {epoch + 1}: loss {np.mean(losses):.3f}", flush=True)
-    return network.adapter()
+            if len(losses) % 100 == 0:
+                print(f"epoch {epoch + 1}: loss {np.mean(losses[-100:]):.3f}", flush=True)
+    return {name: values.astype(np.float16) for name, values in network.adapted_parameters()}

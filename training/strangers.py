@@ -32,6 +32,7 @@ class Statements:
             text: describe(text, heads.read(text, encoding), parse(text, heads.common_words))
             for text, encoding in encodings.items()
         }
+        self.chatter = [each.text for each in examples if each.labels["modality"] == "chatter"]
         stated = ("asserted", "planned")
         self.facts = [
             e for e in examples if e.labels["modality"] in stated and "attribute" in e.labels
@@ -57,6 +58,16 @@ class Statements:
         bar = np.quantile(scores[: len(related)], 1 - RELATED_PAIRS_LET_THROUGH)
         print(f"affinity lets through {np.mean(scores[len(related) :] >= bar):.3f} of random pairs")
         return np.append(model.coef_[0], -bar)
+
+    def similar_chatter(self, count: int) -> list[Pair]:
+        """Remarks that resemble each other. The heads let a few such through as claims."""
+        vectors = np.array([self.encodings[text] for text in self.chatter])
+        rows = random.Random(0).sample(range(len(vectors)), count)
+        second_nearest = np.argpartition(vectors[rows] @ vectors.T, -3)[:, -3]
+        return [
+            Pair(self.chatter[row], self.chatter[other], "keep")
+            for row, other in zip(rows, second_nearest, strict=True)
+        ]
 
     def near_misses(self, count: int) -> list[Pair]:
         """What the judge mostly meets in use: pairs that pass the test and don't bear at all."""

@@ -1,5 +1,6 @@
 """Finds the claims that a new one may bear on, and turns the judge's verdict into a link."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from stilltrue.extraction.grammar import About
 from stilltrue.extraction.heads import Heads
 from stilltrue.extraction.judge import Verdict
 from stilltrue.extraction.lexicon import ROLES
-from stilltrue.stored import Link, Modality, Relation, Signal, StoredClaim, Vectors
+from stilltrue.stored import Claim, Link, Modality, Relation, Signal, StoredClaim, Vectors
 from stilltrue.text.words import fingerprint, word_set
 from stilltrue.view import View
 
@@ -19,8 +20,18 @@ SUPERSEDES_FROM = 0.75
 CONTESTS_FROM = 0.65
 READ_TOGETHER_FROM = 0.3
 REPEATS_FROM = 0.8
+STRUCTURE_WEIGHT = 2.0
+IMPLAUSIBLE_WEIGHT = 1.5
+_CANNOT_END = word_set("none event expense")
+_MANY = _CANNOT_END | word_set("taste hobby goal task trait possession")
+_ONE_A_PERSON = word_set("residence employer job manager age relationship vehicle commute housing")
+_OF_THE_SPEAKER = {About.SPEAKER, About.OWN_THING, About.UNSAID}
 _NEAREST = 24
 _MOST_JUDGED = 12
+_SMALL_SCOPE = 48
+_WORTH_JUDGING = -2.5
+_ALIKE = 0.85
+_CROWDING_COST = 3.0
 _COMMON_TAG = 40
 # What "we" can say of one matter, whoever speaks.
 _SHARED_MATTERS = word_set("tool decision schedule owner status amount place plan name")
@@ -34,6 +45,7 @@ class Pairing:
     later: StoredClaim
     texts: tuple[str, str]
     settled: Link | None = None
+    aliased: bool = False
 
 
 def pairings(
@@ -41,6 +53,9 @@ def pairings(
 ) -> list[Pairing]:
     """The claims in `views`, with keys above `beyond`, that are worth comparing with `new`."""
     ruled, scored = [], []
+    # A small scope can afford to judge every doubtful pair. In a large one, chance resemblances
+    # would cost more than the embedder, and some would fool the judge.
+    crowding = math.log(max(1.0, sum(len(view.claims) for view in views) / _SMALL_SCOPE))
     for view in views:
         for other, cosine in _nearby(view, new, encoding):
             earlier, later = (other, new) if other.order < new.order else (new, other)
@@ -52,11 +67,15 @@ def pairings(
             elif "terms" in other.claim.features:
                 alias = _alias_between(views, earlier, later)
                 score = affinity(cosine, earlier.claim.features, later.claim.features, heads)
-                if (score := score + 2 * bool(alias)) >= 0:
+                score += 2 * bool(alias) + 4 * _one_valued(earlier.claim, later.claim, bool(alias))
+                score += crowding * _CROWDING_COST * (_plausibility(earlier.claim, later.claim) - 1)
+                if score >= _WORTH_JUDGING or cosine >= _ALIKE:
                     texts = (_also_called(texts[0], *alias), texts[1]) if alias else texts
-                    scored.append((score, Pairing(earlier, later, texts)))
+                    scored.append((score, Pairing(earlier, later, texts, aliased=bool(alias))))
     scored.sort(key=lambda each: -each[0])
-    return ruled + [pairing for _, pairing in scored[:_MOST_JUDGED]]
+    return ruled + [
+        pairing for _, pairing in scored[: max(2, round(_MOST_JUDGED / (1 + 2 * crowding)))]
+    ]
 
 
 def decide(pairing: Pairing, verdict: Verdict) -> Link | None:
@@ -73,7 +92,8 @@ def decide(pairing: Pairing, verdict: Verdict) -> Link | None:
     # A plan or a passing state displaces another of its kind, but rarely a lasting fact.
     is_lesser = later.claim.modality not in (Modality.ASSERTED, earlier.claim.modality)
     same_message = earlier.episode_key == later.episode_key
-    change = verdict.change ** (3 if is_lesser or same_message else 1)
+    change = _with_structure(verdict.change, earlier.claim, later.claim, aliased=pairing.aliased)
+    change **= 3 if is_lesser or same_message else 1
     if change < CONTESTS_FROM:
         is_close = change >= READ_TOGETHER_FROM and not same_message
         return link(Relation.APART, "a later word on the matter") if is_close else None
@@ -85,6 +105,37 @@ def decide(pairing: Pairing, verdict: Verdict) -> Link | None:
         return link(Relation.CONTESTS, "both may not hold")
     reasons = {Signal.CHANGE: "a change was stated", Signal.END: "an end was stated"}
     return link(Relation.SUPERSEDES, reasons.get(later.claim.signal, "a later value was stated"))
+
+
+def _with_structure(change: float, earlier: Claim, later: Claim, *, aliased: bool) -> float:
+    """Moves the judge's odds by what the heads make of the two statements."""
+    shift = STRUCTURE_WEIGHT * _one_valued(earlier, later, aliased)
+    shift -= IMPLAUSIBLE_WEIGHT * (1 - _plausibility(earlier, later))
+    odds = change / max(1 - change, 1e-6) * math.exp(shift)
+    return odds / (1 + odds)
+
+
+def _one_valued(earlier: Claim, later: Claim, aliased: bool) -> float:
+    """How likely it is that one subject is given two values of a one-valued attribute."""
+    one, two = earlier.features, later.features
+    if one["who"] or two["who"]:
+        same_subject = aliased or not set(one["who"]).isdisjoint(two["who"])
+    else:
+        same_subject = {one["about"], two["about"]} <= _OF_THE_SPEAKER
+    if not same_subject or later.signal in (Signal.ADD, Signal.SAME):
+        return 0.0
+    shares = one["attributes"].items()
+    return float(
+        sum(p * two["attributes"].get(name, 0) for name, p in shares if name in _ONE_A_PERSON)
+    )
+
+
+def _plausibility(earlier: Claim, later: Claim) -> float:
+    """From 0 to 1: a change needs a state that can end, and a cue or a rival value."""
+    before, after = earlier.features["attributes"], later.features["attributes"]
+    is_state = sum(share for name, share in before.items() if name not in _CANNOT_END)
+    rival = sum((p * after.get(name, 0)) ** 0.5 for name, p in before.items() if name not in _MANY)
+    return float(min(1.0, is_state * 1.15) * min(1.0, later.features["changes"] + rival))
 
 
 def _nearby(view: View, new: StoredClaim, encoding: Vectors) -> Iterator[tuple[StoredClaim, float]]:

@@ -14,7 +14,7 @@ from stilltrue.text.emotion import emotional_weight
 from stilltrue.text.words import word_set
 
 # How sure the heads must be that a statement says something about someone's life.
-WORTH_KEEPING = 0.6
+WORTH_KEEPING = 0.65
 WORTH_KEEPING_IF_A_CHANGE = 0.4
 
 SINGLE_VALUED = word_set("""
@@ -33,6 +33,19 @@ _ASKED_TO_REMEMBER = re.compile(
     re.IGNORECASE,
 )
 _IS_A_QUESTION = re.compile(r"\b(?:do|did|don['’]t) you remember\b", re.IGNORECASE)
+# People leave the question mark off.
+_ASKS = re.compile(
+    r"^\W*(?:(?:so|and|ok|hey|please),? )?(?:(?:who|what|where|how|why|which)(?:['’]s| (?:is|are|do"
+    r"|does|did|can|should|would))|(?:can|could|would|will|do|did|are|have) you"
+    r"|(?:can|may) i|is there)\b"
+    r"|\b(?:know|tell me|ask|talk)\b[^.,;]{0,30}\b(?:your|(?:are|were|do|did) you)\b",
+    re.IGNORECASE,
+)
+_STANDING = re.compile(
+    r"\b(?:always|never|whenever|from now on|in future|going forward|stop|call me|remind me|add"
+    r"|remove|change|update|my)\b",
+    re.IGNORECASE,
+)
 _HEDGE = re.compile(
     r"\b(?:i (?:think|believe|guess|heard|suppose)|probably|apparently|supposedly|not sure|maybe"
     r"|possibly|as far as i know|afaik|iirc|might|may have|seems?)\b",
@@ -103,7 +116,7 @@ def _is_asked_to_remember(episode: StoredEpisode, text: str) -> bool:
 
 def _may_state(role: str, text: str) -> bool:
     if role == "user":
-        return not text.endswith("?")
+        return not text.endswith("?") and not (_ASKS.search(text) and not _STANDING.search(text))
     # Others are believed about what they did, and never about who the user is.
     if role == "assistant":
         return bool(_ACTION_REPORT.search(text)) and not text.endswith("?")

@@ -4,7 +4,6 @@ It is the default embedder's network with a low-rank adapter merged in, so it ne
 of its own. `training/` fits the adapter.
 """
 
-import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 from stilltrue.errors import ModelError
 from stilltrue.extraction.heads import load_arrays
 from stilltrue.models import minilm
+from stilltrue.models.loading import loading
 from stilltrue.models.parallel import map_on_cores
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
 _TOKENS_EACH = 48
 _CLS, _SEP = 101, 102
 _WEIGHT_RANGE = 63  # seven bits: eight overflow in the processor's 16-bit sums
-_loading = threading.Lock()
 
 
 class Verdict(NamedTuple):
@@ -37,7 +36,7 @@ class Verdict(NamedTuple):
 def judge(pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
     if not pairs:
         return []
-    with _loading:
+    with loading():
         model = _shipped()
     return map_on_cores(model.verdict, pairs)
 

@@ -1,7 +1,6 @@
 """The default embedder: a quantised all-MiniLM-L6-v2, run by fastembed."""
 
 import os
-import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 import platformdirs
 
 from stilltrue.errors import ModelError
+from stilltrue.models.loading import loading
 from stilltrue.models.parallel import map_on_cores
 from stilltrue.stored import Vectors
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 NAME = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
 WEIGHTS = "onnx/model_quantized.onnx"
-_loading = threading.Lock()
 
 
 def cache_folder() -> Path:
@@ -33,7 +32,7 @@ class MiniLM:
     name = NAME
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        with _loading:
+        with loading():
             model = _load(cache_folder() / "models")
 
         # The model quantises a batch as a whole, so a text's vector would depend on its

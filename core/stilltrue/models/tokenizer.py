@@ -6,7 +6,6 @@ import importlib.util
 import logging
 import os
 import tempfile
-import threading
 import types
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stilltrue.errors import InputError, ModelError
+from stilltrue.models.loading import loading
 from stilltrue.models.minilm import cache_folder
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ DEFAULT_ENCODING = "o200k_base"
 _DOWNLOAD_SECONDS = 3
 # A long run of one kind of character overflows tiktoken's stack.
 _CHUNK_CHARACTERS = 50_000
-_loading = threading.Lock()
 logger = logging.getLogger(__name__)
 
 
@@ -43,7 +42,7 @@ def token_counter(tokenizer: str | CountTokens | None) -> CountTokens:
             )
 
     def count(text: str) -> int:
-        with _loading:
+        with loading():
             encoding = _encoding(name)
         if encoding is None:
             return len(text.encode())

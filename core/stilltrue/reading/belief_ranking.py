@@ -1,9 +1,7 @@
 """Ranks beliefs: by their words, by the attribute asked about, and by what a request implies."""
 
 import heapq
-from datetime import datetime
 
-from stilltrue.beliefs.decay import strength
 from stilltrue.extraction.grammar import About
 from stilltrue.reading.cues import Cues
 from stilltrue.reading.matches import Matches, meaning_score
@@ -18,7 +16,6 @@ NEED_WEIGHT = 5.0
 VITAL_NEED = 1.5
 INSTRUCTION_BOOST = 2.5
 SUBJECT_WEIGHT = 1.0
-STRENGTH_WEIGHT = 0.2
 IMPLIED_FROM = 0.12
 _MOST_PER_TAG = 60
 _MOST_INSTRUCTIONS = 3
@@ -27,7 +24,7 @@ _STANDING = word_set("taste favourite diet allergy condition trait habit hobby i
 
 
 def rank_beliefs(
-    view: View, cues: Cues, matches: Matches, hits: dict[int, Parts], moment: datetime
+    view: View, cues: Cues, matches: Matches, hits: dict[int, Parts]
 ) -> dict[int, Parts]:
     """The parts of each claim's score that depend on what it says, by claim key."""
     ranked = {key: dict(parts) for key, parts in hits.items()}
@@ -47,10 +44,8 @@ def rank_beliefs(
         )
     for stored in _instructions(view, cues):
         ranked.setdefault(stored.key, {})["instruction"] = INSTRUCTION_BOOST
-    for key, parts in ranked.items():
-        parts["belief"] = BELIEF_BOOST + STRENGTH_WEIGHT * strength(
-            view, [view.claims[key]], moment
-        )
+    for parts in ranked.values():
+        parts["belief"] = BELIEF_BOOST
     return ranked
 
 

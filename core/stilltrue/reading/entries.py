@@ -53,9 +53,10 @@ class Quoter:
             entry.sources = sources(self._view, [each for each in evidence if self._is_said(each)])
         return entry
 
-    def passage(self, episode: StoredEpisode, span: Span, parts: Parts) -> list[Entry]:
+    def passage(
+        self, episode: StoredEpisode, span: Span, claims: list[StoredClaim], parts: Parts
+    ) -> list[Entry]:
         """The passage whole if its beliefs stand alike, or else what lies between them."""
-        claims = self.claims_within(episode, span)
         statuses = {self.status(each) for each in claims}
         if Status.RETRACTED in statuses:
             return []

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Mapping
+from functools import lru_cache
 
 from stilltrue.beliefs.aliases import other_names
 from stilltrue.extraction.grammar import tokenize
@@ -29,9 +30,17 @@ def names_in_best(view: View, cues: Cues, scores: Mapping[int, float]) -> dict[s
     for key in heapq.nlargest(LEADING_HITS, passages, key=lambda key: (scores[key], key)):
         episode = view.episodes[episode_key_of(key)]
         start, end = episode.passages[number_of(key)]
-        for token in tokenize(episode.text[start:end], shipped_heads().common_words):
-            is_code = len(token.base) > 3 and token.base[0].isalpha() and token.base[-1].isdigit()
-            is_known = any(each.startswith(token.base) for each in known)
-            if (token.is_name or is_code) and not is_known and len(names) < MOST_NAMES:
-                names.setdefault(token.base, scores[key])
+        for name in _names(episode.text[start:end]):
+            if len(names) < MOST_NAMES and not any(each.startswith(name) for each in known):
+                names.setdefault(name, scores[key])
     return names
+
+
+@lru_cache(maxsize=4_096)
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(
+        token.base
+        for token in tokenize(text, shipped_heads().common_words)
+        if token.is_name
+        or (len(token.base) > 3 and token.base[0].isalpha() and token.base[-1].isdigit())
+    )

@@ -30,7 +30,8 @@ class Matches:
     """Scores by point key. `terms` is the number of words in the query.
 
     `linked` holds passages that a name in a good hit leads to, and `dated` those from a period
-    that the query names, which count however little else they share with it.
+    that the query names, which count however little else they share with it. `hits` is
+    the outcome of `related`.
     """
 
     terms: float
@@ -39,6 +40,7 @@ class Matches:
     keywords: dict[int, float] = field(default_factory=dict)
     linked: dict[int, float] = field(default_factory=dict)
     dated: set[int] = field(default_factory=set)
+    hits: dict[int, dict[str, float]] = field(default_factory=dict)
 
     def related(self, documents: int) -> dict[int, dict[str, float]]:
         """The score's parts for each hit that has anything to do with the query."""

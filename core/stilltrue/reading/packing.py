@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from stilltrue.models.tokenizer import CountTokens
 from stilltrue.reading.entry import Entry
@@ -16,8 +17,9 @@ LENGTH_COST = 0.5
 _PREAMBLE_FROM_BUDGET = 100
 _DOCUMENTS_SHARE = 0.5
 _CONSTANTS_AND_VALUES = (Kind.CONSTANT, Kind.VALUE)
+_COMPARED_CHARACTERS = 5_000
 _NEAR_DUPLICATE = 0.85
-_MISSES_BEFORE_STOPPING = 12
+_MISSES_BEFORE_STOPPING = 8
 _EXCERPTS_FOR_BEST = 2
 _FILLERS = STOPWORDS - {"before", "after", "off", "on", "up", "down", "he", "she", "was", "were"}
 
@@ -71,6 +73,11 @@ def _worth(entry: Entry) -> float:
     return entry.score - LENGTH_COST * math.log(len(entry.text) + 40)
 
 
+@lru_cache(maxsize=4_096)
+def _wording(text: str) -> frozenset[str]:
+    return frozenset(words(text)) - _FILLERS or frozenset([text])
+
+
 class _Packer:
     def __init__(self, room: int, count: CountTokens, query: str) -> None:
         self.room = room
@@ -106,25 +113,21 @@ class _Packer:
         self.omitted[entry] = "over the budget"
 
     def _redundancy(self, entry: Entry) -> str | None:
-        said = self._wording(entry)
-        for other in self.chosen:
-            if other.covers(entry) or (entry.kind is Kind.BELIEF and entry.id in other.beliefs):
+        said = _wording(entry.text[:_COMPARED_CHARACTERS])
+        is_belief = entry.kind is Kind.BELIEF
+        for other, wording in self._wordings.items():
+            same_message = other.episode_key == entry.episode_key
+            if (same_message and other.covers(entry)) or (is_belief and entry.id in other.beliefs):
                 return "already stated"
-            if (other.name, other.role, other.status) != (entry.name, entry.role, entry.status):
-                continue
-            # Two beliefs in like words are two facts, or the reconciler would have joined them.
-            if entry.beliefs and entry.beliefs != other.beliefs:
-                continue
-            wording = self._wording(other)
-            if said <= wording and len(said) >= _NEAR_DUPLICATE * len(wording):
+            if (
+                said <= wording
+                and len(said) >= _NEAR_DUPLICATE * len(wording)
+                and (other.name, other.role, other.status) == (entry.name, entry.role, entry.status)
+                # Two beliefs in like words are two facts, or the reconciler would have joined them.
+                and (not entry.beliefs or entry.beliefs == other.beliefs)
+            ):
                 return "near duplicate"
         return None
-
-    def _wording(self, entry: Entry) -> frozenset[str]:
-        if entry not in self._wordings:
-            said = frozenset(words(entry.text[:5_000])) - _FILLERS
-            self._wordings[entry] = said or frozenset([entry.text])
-        return self._wordings[entry]
 
     def _take(self, entry: Entry, keep_free: int) -> bool:
         """Takes the entry with its companions, in place of the quotes that it holds."""
@@ -133,7 +136,8 @@ class _Packer:
             for companion in entry.companions
             if companion not in self.chosen and not self._redundancy(companion)
         ]
-        covered = [other for other in self.chosen if entry.covers(other)]
+        beside = (other for other in self.chosen if other.episode_key == entry.episode_key)
+        covered = [other for other in beside if entry.covers(other)]
         room = self.room - keep_free + sum(self.chosen[other] for other in covered)
         group = [*companions, entry]
         if sum(len(each.text) for each in group) > 100 * max(room, 0):
@@ -144,12 +148,13 @@ class _Packer:
         if cost > room:
             return False
         for other in covered:
-            del self.chosen[other]
+            del self.chosen[other], self._wordings[other]
         self.chosen.update(costs)
         self._headings |= new_headings
         self.room = room + keep_free - cost
         for each in group:
             self.omitted.pop(each, None)
+            self._wordings[each] = _wording(each.text[:_COMPARED_CHARACTERS])
         return True
 
     def _take_excerpt(self, entry: Entry, keep_free: int) -> bool:

@@ -26,9 +26,9 @@ LENT = {-2: 0.15, -1: 0.25, 1: 0.35, 2: 0.2}
 LENT_TO_ANSWER = 0.7
 LENT_TO_BURST = 0.6
 LENT_TO_CAUSE = 0.7
-LENDERS = 40
+LENDERS = 25
 SITTING_WEIGHT = 0.4
-SPEAKER_BOOST = 2.0
+SPEAKER_BOOST = 3.0
 ROLE_BOOST = 1.0
 PERIOD_BOOST = 3.0
 IDENTIFIER_BOOST = 3.0
@@ -80,7 +80,9 @@ class Ranking:
             text = episode.text[start:end]
             ranked[key] = parts = self._in_context(episode, key, text, self._hits.get(key, {}))
             if text[-1] == "?" and key in self._own:
-                parts["question"] = -QUESTION_COST * self._own[key] * _share_asked(text)
+                # What a user once asked an assistant says less than what a friend asks.
+                cost = QUESTION_COST * (2 if episode.role == "user" and not episode.name else 1)
+                parts["question"] = -cost * self._own[key] * _share_asked(text)
         return ranked
 
     def of_claim(self, stored: StoredClaim, own: Parts) -> Parts:

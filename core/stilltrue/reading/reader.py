@@ -108,7 +108,9 @@ def find(store: Store, request: Request) -> Found:
                 logger.warning("The index is down: %s", error)
                 found.problems.append(str(error))
             else:
-                entries += select(view, cues, matches, moment=moment, past=past)
+                entries += select(
+                    view, cues, matches, budget=request.budget, moment=moment, past=past
+                )
         if scope != request.scopes[0]:
             for entry in {each for own in entries for each in (own, *own.companions)}:
                 entry.shared, entry.parts = True, {**entry.parts, "shared": -_SHARED_COST}

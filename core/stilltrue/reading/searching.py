@@ -67,6 +67,7 @@ def search(
             episode = view.episodes.get(episode_key_of(key))
             if episode and closeness(episode.at, cues) == 1 and cues.about_the_past:
                 matches.dated.add(key)
+    matches.hits = matches.related(len(view.episodes))
     _follow_names(store, view, cues, probe, matches, until)
     return matches
 
@@ -82,7 +83,7 @@ def _follow_names(
     store: Store, view: View, cues: Cues, probe: Probe, matches: Matches, until: float | None
 ) -> None:
     """A second pass: the message that answers may share only a name with the one that matches."""
-    scores = {key: total(parts) for key, parts in matches.related(len(view.episodes)).items()}
+    scores = {key: total(parts) for key, parts in matches.hits.items()}
     names = {
         name: (terms, score)
         for name, score in names_in_best(view, cues, scores).items()

@@ -4,6 +4,7 @@ import heapq
 from datetime import datetime
 
 from stilltrue.beliefs import values
+from stilltrue.beliefs.decay import strength
 from stilltrue.reading.belief_ranking import rank_beliefs
 from stilltrue.reading.cues import Cues
 from stilltrue.reading.entries import Quoter
@@ -11,44 +12,55 @@ from stilltrue.reading.entry import Entry
 from stilltrue.reading.matches import Matches
 from stilltrue.reading.ranking import Parts, Ranking, total
 from stilltrue.records import Kind, Status
-from stilltrue.stored import Origin, StoredClaim, episode_key_of, is_claim, number_of
+from stilltrue.stored import (
+    Origin,
+    Span,
+    StoredClaim,
+    StoredEpisode,
+    episode_key_of,
+    is_claim,
+    number_of,
+)
 from stilltrue.text.emotion import emotional_weight
 from stilltrue.view import View
 
-EMOTION_WEIGHT = 1.0
+EMOTION_WEIGHT = 1.5
+STRENGTH_WEIGHT = 0.2
 OUTDATED_COST = 2.0
 # A belief that is most of its passage stands for it.
 _STANDS_FOR = 0.8
+# The packer gets about twice what fits to choose from.
+_CHARACTERS_OFFERED_A_TOKEN = 9
+_LONGEST_CHARGED = 200
 
 
 def select(
-    view: View, cues: Cues, matches: Matches, *, moment: datetime, past: bool
+    view: View, cues: Cues, matches: Matches, *, budget: int, moment: datetime, past: bool
 ) -> list[Entry]:
     quoter = Quoter(view, moment, past=past)
     passage_hits, claim_hits = _live_hits(view, cues, matches)
     ranking = Ranking(view, cues, passage_hits, matches.linked, moment=moment, past=past)
-    beliefs = {
-        key: ranking.of_claim(view.claims[key], parts)
-        for key, parts in _best(
-            rank_beliefs(view, cues, matches, claim_hits, moment), matches.limit // 2
-        )
-    }
+    claims = _best(rank_beliefs(view, cues, matches, claim_hits), matches.limit // 2)
+    ranked = ranking.of_passages()
+    ranked |= {key: ranking.of_claim(view.claims[key], parts) for key, parts in claims}
 
     entries: list[Entry] = []
-    for key, parts in _best(ranking.of_passages(), matches.limit):
+    beliefs: dict[int, Parts] = {}
+    room = _CHARACTERS_OFFERED_A_TOKEN * max(budget, 200)
+    for key, parts in _best(ranked, len(ranked)):
+        if room < 0:
+            break
+        if is_claim(key):
+            _raise_to(beliefs, key, parts)
+            room -= len(view.claims[key].claim.text) // 2
+            continue
         episode = view.episodes[episode_key_of(key)]
-        start, end = span = episode.passages[number_of(key)]
-        claims = quoter.claims_within(episode, span)
-        found = quoter.passage(episode, span, parts)
-        is_split = len(found) != 1 or len(found[0].text) < end - start
-        is_one = len(claims) == 1 and claims[0].claim.end - claims[0].claim.start >= _STANDS_FOR * (
-            end - start
-        )
-        if is_one and not claims[0].faded:
-            found, is_split = [], True
-        for stored in claims if is_split else ():
+        start, end = episode.passages[number_of(key)]
+        found, in_its_place = _passage_or_beliefs(quoter, episode, (start, end), parts)
+        for stored in in_its_place:
             _raise_to(beliefs, stored.key, parts)
         entries += found
+        room -= min(end - start, _LONGEST_CHARGED)
 
     outdated = [
         view.claims[key] for key in beliefs if quoter.status(view.claims[key]) is Status.SUPERSEDED
@@ -57,7 +69,9 @@ def select(
         for successor in quoter.successors(stored):
             _raise_to(beliefs, successor.key, {"succeeds a hit": total(beliefs[stored.key])})
     known = [view.claims[key] for key in beliefs if quoter.is_known(view.claims[key])]
-    entries += [quoter.belief(stored, beliefs[stored.key]) for stored in known]
+    for stored in known:
+        held = STRENGTH_WEIGHT * strength(view, [stored], moment)
+        entries.append(quoter.belief(stored, {**beliefs[stored.key], "strength": held}))
     return _finished(view, cues, quoter, entries, outdated)
 
 
@@ -78,12 +92,25 @@ def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> li
     return entries
 
 
+def _passage_or_beliefs(
+    quoter: Quoter, episode: StoredEpisode, span: Span, parts: Parts
+) -> tuple[list[Entry], list[StoredClaim]]:
+    """The passage's entries, and the claims that stand for the rest of it."""
+    claims, length = quoter.claims_within(episode, span), span[1] - span[0]
+    if len(claims) == 1 and not claims[0].faded:
+        only = claims[0].claim
+        if only.end - only.start >= _STANDS_FOR * length:
+            return [], claims
+    found = quoter.passage(episode, span, claims, parts)
+    return found, [] if len(found) == 1 and len(found[0].text) == length else claims
+
+
 def _live_hits(
     view: View, cues: Cues, matches: Matches
 ) -> tuple[dict[int, Parts], dict[int, Parts]]:
     """The hits that the ledger confirms: the index may lag, or be another scope's by mistake."""
     passages, claims = {}, {}
-    for key, parts in matches.related(len(view.episodes)).items():
+    for key, parts in matches.hits.items():
         episode = view.episodes.get(episode_key_of(key))
         if episode is None or _is_in_conversation(view, cues, episode.key):
             continue
@@ -103,22 +130,38 @@ def _finished(
         episode = view.episodes[entry.episode_key]
         if episode.origin is Origin.VALUE or _is_in_conversation(view, cues, episode.key):
             continue
-        quoter.mark_if_echo(entry, outdated)
-        stated = [each for each in view.claims_in(episode.key) if each.belief_id in entry.beliefs]
-        entry.parts = {**entry.parts, "emotion": EMOTION_WEIGHT * emotional_weight(entry.text)}
+        if entry.text == cues.query and entry.text.endswith("?"):
+            continue  # the same question, asked before
+        if outdated:
+            quoter.mark_if_echo(entry, outdated)
+        if feeling := emotional_weight(entry.text):
+            entry.parts = {**entry.parts, "emotion": EMOTION_WEIGHT * feeling}
+        claims = view.claims_in(episode.key) if entry.beliefs else ()
+        stated = [each for each in claims if each.belief_id in entry.beliefs]
         if entry.status is Status.SUPERSEDED and not cues.about_the_past:
-            if stated and all(each.claim.single for each in stated):
+            if stated and all(_was_replaced(quoter, each) for each in stated):
                 continue  # an old home or job is only noise to a question about today
             entry.parts["outdated"] = -OUTDATED_COST
         entry.companions = tuple(
             by_belief.get(relative.belief_id) or quoter.belief(relative, {"relative": entry.score})
             for each in stated
+            if view.links.get(each.key) or len(view.beliefs[each.belief_id]) > 1
             for relative in quoter.relatives(each)
             if relative.episode_key != episode.key
             and not _is_in_conversation(view, cues, relative.episode_key)
         )
+        for companion in entry.companions:
+            # Whoever cuts the list short must not keep the older word and lose the newer.
+            lead = entry.score - companion.score
+            if lead >= 0 and entry.at and companion.at and entry.at < companion.at:
+                companion.parts = {**companion.parts, "later word": lead + 0.01}
         kept.append(entry)
     return kept
+
+
+def _was_replaced(quoter: Quoter, stored: StoredClaim) -> bool:
+    attributes = {each.claim.attribute for each in quoter.successors(stored)}
+    return stored.claim.single or stored.claim.attribute in attributes
 
 
 def _is_in_conversation(view: View, cues: Cues, episode_key: int) -> bool:

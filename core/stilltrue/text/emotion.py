@@ -1,5 +1,7 @@
 """How much feeling a text carries, from its words."""
 
+from functools import lru_cache
+
 from stilltrue.text.words import word_set, words
 
 _STRONG = word_set("""
@@ -16,6 +18,7 @@ _MILD = word_set("""
 """)
 
 
+@lru_cache(maxsize=8_192)
 def emotional_weight(text: str) -> float:
     """From 0 for none to 1."""
     said = set(words(text))

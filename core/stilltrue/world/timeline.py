@@ -115,7 +115,9 @@ def _concerning(
     answered = set()
     for episode in candidates if who else ():
         earlier = (each for each in view.beside(episode, -1, 4) if each.role == "user")
-        asker = next(earlier, None) if episode.role != "user" or not speaks else None
+        asker = next(earlier, None)
+        if asker and episode.role == "user" and (speaks or episode.name != asker.name):
+            continue
         if asker and is_theirs(asker.name or "" if speaks else asker.text):
             answered.add(episode.key)
 
@@ -125,8 +127,10 @@ def _concerning(
         if speaks and episode.role == "user" and episode.name:
             # Someone else counts when they report on the matter, not when they mention a name.
             return is_theirs(episode.name) or bool(is_theirs(text) and _OUTCOME.search(text))
-        names_another = any(word.istitle() for word in text.split()[1:]) and episode.role == "user"
-        return is_theirs(text) or (episode.key in answered and not names_another)
+        if is_theirs(text):
+            return True
+        names_another = episode.role == "user" and any(map(str.istitle, text.split()[1:]))
+        return episode.key in answered and not names_another
 
     return concerns
 

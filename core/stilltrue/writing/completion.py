@@ -44,7 +44,7 @@ def reindex(store: Store) -> int:
     cut short, keyword search still works, and calling it again finishes the job.
     """
     size = len(store.embedder.embed_query("Is the embedder up?"))
-    with store.ledger.write() as connection:
+    with store.ledger.exclusive() as connection:
         settings.write(connection, "embedder", f"{size} {store.embedder.name}")
         names = [scope.name for scope in scopes.every(connection)]
         for name in names:
