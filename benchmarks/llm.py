@@ -20,7 +20,6 @@ from benchmarks import datasets
 from benchmarks.systems import StillTrue, opened
 from benchmarks.updates import run_case
 from stilltrue import Memory, ModelError
-from stilltrue.ledger import jobs, settings
 from stilltrue.llm import LLM, OpenAICompatible
 
 FAULTS = ("stale", "missed new", "lost true")
@@ -51,8 +50,8 @@ class Refined(StillTrue):
             print(f"  {error}", flush=True)
 
     def totals(self) -> dict[str, int]:
-        with self.memory._store.ledger.read() as connection:
-            return {**settings.counts(connection), "failed_jobs": len(jobs.queued(connection))}
+        stats = self.memory.stats()
+        return {**stats.counters, "failed_jobs": stats.queued_jobs + stats.failed_jobs}
 
     def close(self) -> None:
         self._refining.close()

@@ -4,7 +4,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from stilltrue.ledger import jobs, settings
+from stilltrue.ledger import jobs
 
 NOTHING = '{"claims": []}'
 
@@ -47,8 +47,7 @@ class Model:
 
 
 def counts(memory):
-    with memory._store.ledger.read() as connection:
-        return settings.counts(connection)
+    return memory.stats().counters
 
 
 def queue(memory):

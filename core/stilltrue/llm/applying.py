@@ -105,11 +105,11 @@ def _withdrawn(view: View, draft: Draft) -> str | None:
             stored.valid_to is not None
             and episode.at <= stored.valid_to
             and stored.claim.subject == claim.subject
+            and is_the_users_call(view, stored)
             and (
                 supported(claim.value, stored.claim.text)
                 or supported(stored.claim.value, claim.text)
             )
-            and is_the_users_call(view, stored)
         ):
             return "withdrawn by the user"
     return None

@@ -138,6 +138,8 @@ def _subject(finding: Finding) -> str | None:
     given, speaker = finding.proposed.subject.casefold(), _speaker(finding)
     if given.removeprefix("the ") in (*_SPEAKER, speaker, finding.episode.role):
         return speaker
+    if finding.episode.role != "user" and _THE_USER.match(given):
+        return None
     name = given[owner.end() :] if (owner := _OWNER.match(given)) else given
     around = finding.episode.text[max(0, finding.span[0] - 500) : finding.span[1]]
     if name in lexicon.THIRD_PERSON | lexicon.POINTERS or not (place := locate(name, around)):

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from stilltrue.errors import NotFoundError
+from stilltrue.errors import NotFoundError, StoreError
 from stilltrue.extraction.heads import shipped_heads
 from stilltrue.extraction.statements import statement_spans
 from stilltrue.ledger import jobs, settings
@@ -42,14 +42,16 @@ class Refiner:
         groups = [*([key] for key in alone), [key for key in ready if key not in alone]]
 
         done: list[int] = []
-        failure = LLMError("Some messages have yet to be indexed.") if early else None
+        failure: Exception | None = None
+        if early:
+            failure = LLMError("Some messages have yet to be indexed. The LLM reads them after.")
         for group in groups:
             try:
                 self._read(scope, group)
                 done += group
-            except LLMError as error:
+            except Exception as error:  # raised below, once the others have had their turn
                 failure = error
-                if isinstance(error, UnavailableError):
+                if isinstance(error, UnavailableError | StoreError):
                     break
         if failure:
             self._finish([held[key] for key in done if key in held])
