@@ -131,6 +131,12 @@ def test_an_unconfirmed_hedge_loses_after_a_while(ana, dispute, sleep, statuses)
     assert sleep(20).settled == 0 and statuses(ana) == ["superseded", "current"]
 
 
+def test_a_hedged_change_doesnt_lose_to_the_old_value(ana, sleep, statuses):
+    ana.observe("My phone number is 555 0141.")
+    ana.observe("I think my phone number has changed to 555 0158.")
+    assert sleep(60).settled == 0 and statuses(ana) == ["contested", "contested"]
+
+
 def test_a_dry_run_foretells_the_run_and_a_second_run_does_nothing(memory, ana, dispute, clock):
     ana.observe([QUESTION, "I have a cold today."])
     clock.advance(days=60)

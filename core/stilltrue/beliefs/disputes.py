@@ -10,6 +10,7 @@ from stilltrue.stored import Author, Relation, StoredClaim
 from stilltrue.view import View
 
 _TIMES_THE_DOUBT = 4
+_MAY_BE_A_CHANGE = 0.3
 # The newer word may be a real change, so it gets time to be confirmed.
 _GRACE = timedelta(days=14)
 
@@ -34,12 +35,17 @@ def beaten_by(view: View, id: str, now: datetime) -> Iterator[str]:
 def _outweighs(one: Sequence[StoredClaim], other: Sequence[StoredClaim], now: datetime) -> bool:
     if one[-1].role != "user" and other[-1].role == "user":
         return False
-    if one[-1].order < other[-1].order and now - other[-1].at < _GRACE:
+    if one[-1].order < other[-1].order and (now - other[-1].at < _GRACE or _tells_of_change(other)):
         return False
     is_hedged = all(stored.claim.features.get("hedged") for stored in other)
     # Between two plain statements, the extractor's own doubt is no evidence.
     has_grounds = is_hedged or _mentions(one) > _mentions(other)
     return has_grounds and 1 - support(other) > _TIMES_THE_DOUBT * (1 - support(one))
+
+
+def _tells_of_change(evidence: Sequence[StoredClaim]) -> bool:
+    """However unsure, it says that the older evidence is out of date."""
+    return any(stored.claim.features.get("changes", 0) >= _MAY_BE_A_CHANGE for stored in evidence)
 
 
 def _mentions(evidence: Sequence[StoredClaim]) -> int:

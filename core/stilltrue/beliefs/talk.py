@@ -6,10 +6,12 @@ from stilltrue.beliefs.decay import Talk, is_about_safety
 from stilltrue.extraction.heads import Heads
 from stilltrue.stored import StoredEpisode, Vectors
 from stilltrue.text.emotion import emotional_weight
-from stilltrue.text.words import STOPWORDS, words
+from stilltrue.text.words import STOPWORDS, word_set, words
 from stilltrue.view import View
 
-TELLS_FROM = 0.3
+_TELLS_FROM = 0.15
+_SPEAKER = word_set("i me my we our")
+_STANDING = word_set("taste favourite hobby habit diet trait goal")
 _MOVING = 0.7
 _TURNS_AROUND = 20
 _LEAST_KNOWN_WORDS = 0.4
@@ -38,12 +40,26 @@ def kind_of(role: str, statements: Iterable[tuple[str, Vectors]], heads: Heads) 
     """Takes the statements that no belief quotes, each with its encoding."""
     if any(
         _is_foreign(text, heads)
-        or (role == "user" and (emotional_weight(text) >= _MOVING or is_about_safety(text)))
-        or telling(text, encoding, heads) >= TELLS_FROM
+        or telling(text, encoding, heads) >= _TELLS_FROM
+        or (role == "user" and _is_personal(text, encoding, heads))
         for text, encoding in statements
     ):
         return Talk.TELLING
     return Talk.IDLE if role == "user" else Talk.REPLY
+
+
+def mentions_speaker(statement: str) -> bool:
+    return not _SPEAKER.isdisjoint(words(statement))
+
+
+def _is_personal(statement: str, encoding: Vectors, heads: Heads) -> bool:
+    """A feeling, a danger, or a taste that is let slip in the middle of a musing."""
+    if emotional_weight(statement) >= _MOVING or is_about_safety(statement):
+        return True
+    if not mentions_speaker(statement):
+        return False
+    shares = heads.read(statement, encoding).attribute.above(0.0)
+    return sum(shares.get(name, 0.0) for name in _STANDING) >= _TELLS_FROM
 
 
 def _is_foreign(statement: str, heads: Heads) -> bool:

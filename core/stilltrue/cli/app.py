@@ -10,7 +10,17 @@ from typing import Annotated
 
 import typer
 
-from stilltrue.cli import browsing, editing, migrate, output, portability, reading, transfer, upkeep
+from stilltrue.cli import (
+    browsing,
+    editing,
+    migrate,
+    output,
+    portability,
+    reading,
+    transfer,
+    ui,
+    upkeep,
+)
 from stilltrue.errors import StilltrueError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -21,6 +31,7 @@ app.add_typer(editing.commands)
 app.add_typer(portability.commands)
 app.add_typer(upkeep.commands)
 app.add_typer(migrate.commands)
+app.add_typer(ui.commands)
 
 
 def _show_version(wanted: bool) -> None:

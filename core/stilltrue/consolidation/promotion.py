@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stilltrue.beliefs.talk import telling
+from stilltrue.beliefs.talk import mentions_speaker, telling
 from stilltrue.consolidation.night import Night
 from stilltrue.extraction.extractor import extract
 from stilltrue.extraction.heads import shipped_heads
@@ -76,7 +76,7 @@ def _mention(night: Night, episode: StoredEpisode) -> Mention | None:
     texts = [episode.text[start:end] for start, end in spans]
     encodings = store.encoder.embed(texts)
     score, best = max((telling(text, encodings[i], heads), i) for i, text in enumerate(texts))
-    if score < _TELLS_A_LITTLE:
+    if score < _TELLS_A_LITTLE or not mentions_speaker(texts[best]):
         return None
     stated = replace(episode, origin=Origin.STATED)
     claim = extract(stated, [spans[best]], encodings[best : best + 1], heads)[0]
