@@ -129,6 +129,16 @@ def test_a_repeat_adds_evidence(ana, model, say):
     assert belief.quotes == (BEIJING, "我家在北京。")
 
 
+def test_another_amount_is_no_repeat(ana, model, say):
+    model.claims = [
+        claim("我每天吃20毫克赖诺普利。", "medication", "赖诺普利"),
+        claim("医生把赖诺普利减到10毫克。", "medication", "赖诺普利", repeats="20"),
+    ]
+    for each in model.claims:
+        say(each["quote"])
+    assert len(list(ana.beliefs())) == 2
+
+
 @pytest.mark.parametrize("withdraw", ["retract", "correct"])
 def test_what_the_user_took_back_does_not_return_in_other_words(
     ana, memory, model, say, clock, withdraw

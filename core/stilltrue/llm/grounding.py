@@ -33,10 +33,14 @@ def supported(value: str, quote: str) -> str | None:
     if span := locate(value, quote):
         return quote[span[0] : span[1]]
     needed, said = [word for word in words(value) if word not in STOPWORDS], set(words(quote))
-    if not needed or not set(_NUMBER.findall(value)) <= set(_NUMBER.findall(quote)):
+    if not needed or not numbers(value) <= numbers(quote):
         return None
     is_said = all(any(_is_a_form_of(word, other) for other in said) for word in needed)
     return " ".join(value.split()) if is_said and value.isprintable() else None
+
+
+def numbers(text: str) -> set[str]:
+    return set(_NUMBER.findall(text))
 
 
 def _is_a_form_of(word: str, other: str) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from stilltrue.extraction.affinity import HISTORIC
 from stilltrue.extraction.judge import Verdict
-from stilltrue.llm.grounding import supported
+from stilltrue.llm.grounding import numbers, supported
 from stilltrue.llm.reply import Bearing
 from stilltrue.records import Status
 from stilltrue.stored import Author, Link, Modality, Relation, Signal, StoredClaim
@@ -169,7 +169,9 @@ def _merged(suggestion: Suggestion) -> list[Link] | None:
     one, two = earlier.claim, later.claim
     if earlier.role != later.role or one.attribute in HISTORIC or two.attribute in HISTORIC:
         return None
-    is_alike = (one.negated, one.modality) == (two.negated, two.modality)
+    # "20 mg of it" and "10 mg of it" can be given one value, and read much alike.
+    has_one_amount = numbers(one.text) == numbers(two.text)
+    is_alike = has_one_amount and (one.negated, one.modality) == (two.negated, two.modality)
     is_same = suggestion.is_one_slot and suggestion.is_one_value
     likelihood = suggestion.verdict.repeat
     if not suggestion.is_foreign:
