@@ -12,7 +12,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from stilltrue.errors import InputError, NotFoundError, StilltrueError
+from stilltrue.errors import InputError, ModelError, NotFoundError, StilltrueError
 from stilltrue.memory import Memory
 from stilltrue.ui import actions
 from stilltrue.ui.addresses import scope_in
@@ -77,7 +77,7 @@ def _show(
 def _submit(visit: Visit, form: Mapping[str, str]) -> Response:
     try:
         return RedirectResponse(actions.run(visit, form), 303)
-    except StilltrueError as error:
+    except (InputError, ModelError) as error:  # nothing has changed, so the form is shown again
         return _show(visit, error, form)
 
 

@@ -12,6 +12,7 @@ from stilltrue.ledger import scopes
 from stilltrue.records import Status
 from stilltrue.store import Store
 from stilltrue.stored import Origin, StoredClaim, StoredEpisode
+from stilltrue.ui.entities import edges_of, entities_of
 from stilltrue.ui.shelf import Row, Shelf
 from stilltrue.view import View
 
@@ -86,11 +87,6 @@ class Catalogs:
         return catalog
 
 
-def nodes_of(evidence: Sequence[StoredClaim]) -> list[str]:
-    """The entities that a belief joins, its subject first."""
-    return list(dict.fromkeys(leading(evidence).claim.features.get("nodes", ())))
-
-
 def _message_row(episode: StoredEpisode) -> Row:
     facets = [("role", episode.role), ("retention", "faded" if episode.faded else "kept")]
     if episode.thread:
@@ -110,15 +106,17 @@ def _belief_row(view: View, evidence: Sequence[StoredClaim], now: datetime) -> R
         ("retention", "faded" if is_faded else "kept"),
     ]
     if status in (Status.CURRENT, Status.CONTESTED) and not is_faded:
-        nodes = nodes_of(evidence)
-        facets += [("node", node) for node in nodes]
-        facets += [("edge", node) for node in nodes if len(nodes) > 1]
+        ends = {end for edge in edges_of(lead) for end in (edge.one, edge.other)}
+        facets += [("node", node) for node in sorted({*entities_of(lead), *ends})]
+        facets += [("edge", end) for end in ends]
         if any(stored.claim.label for stored in evidence):
             facets.append(("kind", "value"))
     if status is Status.CONTESTED and _heads_a_dispute(view, evidence, now):
         facets.append(("kind", "dispute"))
     said = dict.fromkeys([claim.text, *map(view.quote, evidence), claim.value])
-    words = " ".join([*said, claim.subject, claim.attribute, lead.name or "", first.belief_id])
+    words = " ".join(
+        [*said, claim.subject, claim.attribute, claim.label or "", lead.name or "", first.belief_id]
+    )
     return Row(first.at.timestamp(), first.key, first.belief_id, words.casefold(), tuple(facets))
 
 

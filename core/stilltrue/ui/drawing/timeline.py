@@ -91,7 +91,7 @@ def _ticks(first: datetime, last: datetime) -> list[tuple[datetime, str]]:
     midnight = first.replace(hour=0, minute=0, second=0, microsecond=0)
     room = (last - first) / _MOST_TICKS
     if room <= 14 * _DAY:
-        steps = (timedelta(hours=hours) for hours in (1, 3, 6, 12, 24, 48, 168, 336))
+        steps = (timedelta(hours=hours) for hours in (1, 3, 6, 12, 24, 48, 96, 168, 336))
         step = next(step for step in steps if step >= room)
         times: Iterator[datetime] = (midnight + step * n for n in count())
         spelling = "%d %b %H:%M" if step < _DAY else "%d %b %Y"

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from stilltrue.beliefs.decay import is_permanent
 from stilltrue.beliefs.rivalry import disputing, neighbours
-from stilltrue.beliefs.standing import belief_record, expires_at
+from stilltrue.beliefs.standing import belief_record, expires_at, leading
 from stilltrue.control.finding import Evidence, unknown
 from stilltrue.control.history import history
 from stilltrue.records import Belief, Status
 from stilltrue.stored import Origin, Relation
-from stilltrue.ui.catalog import nodes_of
 from stilltrue.ui.drawing import strength, timeline
+from stilltrue.ui.entities import entities_of
 from stilltrue.ui.pages.quotes import quote_of
 from stilltrue.ui.visit import Visit
 from stilltrue.view import View
@@ -59,7 +59,7 @@ def belief(visit: Visit) -> dict[str, object]:
             "belief": record,
             "is_value": view.episodes[evidence[-1].episode_key].origin is Origin.VALUE,
             "expires_at": expires_at(evidence),
-            "entities": nodes_of(evidence),
+            "entities": entities_of(leading(evidence)),
             "quotes": quotes.map(lambda stored: quote_of(view, stored)),
             "versions": versions,
             "chart": timeline.of_beliefs(shown, visit.now),

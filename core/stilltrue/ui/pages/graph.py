@@ -4,10 +4,10 @@ import heapq
 from collections.abc import Sequence
 
 from stilltrue.beliefs.aliases import other_names
-from stilltrue.beliefs.standing import belief_record, leading, status_at
+from stilltrue.beliefs.standing import belief_record, leading
 from stilltrue.extraction.slots import node_name
-from stilltrue.ui.catalog import nodes_of
 from stilltrue.ui.drawing.graph import Branch, draw
+from stilltrue.ui.entities import edges_of
 from stilltrue.ui.shelf import Row, Shelf
 from stilltrue.ui.visit import Visit
 from stilltrue.view import View
@@ -24,13 +24,13 @@ def graph(visit: Visit) -> dict[str, object]:
     with visit.reading() as (view, catalog):
         shelf, nodes = catalog.beliefs, catalog.beliefs.groups("node")
         busiest = heapq.nlargest(_SUGGESTED, nodes, key=lambda node: len(nodes[node]))
-        centre = _find(shelf, asked) if asked else next(iter(busiest), "")
-        names = [centre, *sorted(other_names(view, centre))] if centre else []
+        centre = _find(shelf, asked) if asked else _hub(shelf) or next(iter(busiest), "")
+        names = _names(view, centre) if centre else []
         seen = set(names)
-        near, is_cut = _branches(visit, view, _rows(shelf, "edge", names), seen, _NEIGHBOURS)
+        near, is_cut = _branches(view, shelf, names, seen, _NEIGHBOURS)
         for branch in near:
-            edges = _rows(shelf, "edge", [branch.name])
-            branch.onward, has_more = _branches(visit, view, edges, seen, _THEIR_NEIGHBOURS)
+            theirs = _names(view, branch.name)
+            branch.onward, has_more = _branches(view, shelf, theirs, seen, _THEIR_NEIGHBOURS)
             is_cut |= has_more
         page = visit.paged(_rows(shelf, "node", names), backwards=True)
         return {
@@ -41,6 +41,12 @@ def graph(visit: Visit) -> dict[str, object]:
             "is_cut": is_cut,
             "page": page.map(lambda row: belief_record(view, view.evidence(row.id), visit.now)),
         }
+
+
+def _hub(shelf: Shelf) -> str:
+    """The user, or else the entity with the most edges."""
+    edges = shelf.groups("edge")
+    return "user" if "user" in edges else max(edges, key=lambda node: len(edges[node]), default="")
 
 
 def _find(shelf: Shelf, asked: str) -> str:
@@ -61,20 +67,23 @@ def _rows(shelf: Shelf, facet: str, names: Sequence[str]) -> Sequence[Row]:
 
 
 def _branches(
-    visit: Visit, view: View, edges: Sequence[Row], seen: set[str], most: int
+    view: View, shelf: Shelf, names: Sequence[str], seen: set[str], most: int
 ) -> tuple[list[Branch], bool]:
     """The entities not yet `seen` at the ends of the newest edges, and whether any is left out."""
     found: list[Branch] = []
-    for row in reversed(edges[-_EDGES_READ:]):
-        evidence = view.evidence(row.id)
-        for node in nodes_of(evidence):
-            if node in seen:
+    rows = _rows(shelf, "edge", names)
+    for row in reversed(rows[-_EDGES_READ:]):
+        lead = leading(view.evidence(row.id))
+        for one, other, caption in edges_of(lead):
+            near, far = (one, other) if one in names else (other, one)
+            if near not in names or far in seen:
                 continue
             if len(found) == most:
                 return found, True
-            aliases = other_names(view, node)
-            seen.update([node, *aliases])
-            claim, status = leading(evidence).claim, status_at(view, evidence[0], visit.now)
-            relation = f"not: {claim.attribute}" if claim.negated else claim.attribute
-            found.append(Branch(node, relation, claim.text, status))
-    return found, len(edges) > _EDGES_READ
+            seen.update(_names(view, far))
+            found.append(Branch(far, caption, lead.claim.text, lead.status))
+    return found, len(rows) > _EDGES_READ
+
+
+def _names(view: View, entity: str) -> list[str]:
+    return [entity, *sorted(other_names(view, entity))]
