@@ -1,0 +1,166 @@
+import re
+
+import pytest
+
+from stilltrue import Memory
+from tests.ui.visiting import belief_with, listed, serving, words
+
+
+def drawn(response):
+    """The graph's entities, each with its caption."""
+    return dict(re.findall(r'<text y="-2">(.*?)</text>\s*<text.*?>(.*?)</text>', response.text))
+
+
+def test_scopes_are_listed_and_searched(shown):
+    assert listed(shown.client.get(shown.home)) == ["ana", "support team"]
+    assert listed(shown.client.get(shown.home, params={"q": "TEAM"})) == ["support team"]
+
+
+def test_beliefs_agree_with_the_library(shown, sample):
+    assert listed(shown.get("beliefs", order="oldest")) == [each.text for each in sample.beliefs()]
+    old = [each.text for each in sample.beliefs(status="superseded")]
+    assert listed(shown.get("beliefs", status="superseded")) == old[::-1]
+
+
+def test_search_and_filters_combine(shown):
+    assert listed(shown.get("beliefs", q="bergen ODA")) == ["My sister Oda lives in Bergen."]
+    found = shown.get("beliefs", q="graz", attribute="residence", status="current")
+    assert listed(found) == ["We moved to Graz last week."]
+    assert "<mark>Graz</mark>" in found.text
+    assert "No belief matches" in words(shown.get("beliefs", q="(unheard", role="tool"))
+
+
+def test_a_belief_shows_its_quote_versions_and_strength(shown, sample):
+    graz = belief_with(sample, "Graz")
+    response = shown.get("belief", id=graz.id)
+    assert f"<mark>{graz.quotes[0]}</mark> The boxes are everywhere!" in response.text
+    versions = sample.history(graz.id).versions
+    assert listed(response) == [version.belief.text for version in versions]
+    assert all(version.reason in words(response) for version in versions)
+    assert f"Strength{graz.strength:.0%}" in words(response)
+    assert "never fades" in words(shown.get("belief", id=belief_with(sample, "walnuts").id))
+
+
+def test_a_message_shows_what_it_states_and_the_turns_around_it(shown, sample):
+    texts = [each.text for each in sample.episodes(thread="chat")]
+    assert listed(shown.get("messages", thread="chat", order="oldest")) == texts
+    third = list(sample.episodes())[2]
+    assert listed(shown.get("message", id=third.id)) == [third.text, *texts[:5]]
+
+
+def test_values_and_constants(shown):
+    assert listed(shown.get("values")) == ["seats", "phone number"]
+    assert listed(shown.get("values", q="phone 0142")) == ["phone number"]
+    assert "Answer in British English." in words(shown.get("constants"))
+
+
+def test_the_timeline_draws_beliefs_or_a_matter(shown, sample):
+    picture = shown.get("timeline").text
+    assert "I live in Cork. (superseded, 12 Feb 2024 to " in picture
+    assert "walnuts. (current, 12 Feb 2024 onwards)" in picture
+    events = [event.text for event in sample.timeline("the double charge")]
+    assert len(events) > 1
+    assert listed(shown.get("timeline", q="the double charge")) == events
+
+
+def test_the_graph_reaches_two_steps_through_what_holds(shown):
+    entities = drawn(shown.get("graph"))
+    assert {"oda": "sister", "bergen": "residence", "priya": "manager"}.items() <= entities.items()
+    assert "graz" in entities and "cork" not in entities
+    assert entities.get("fernhill labs") != "employer"
+    assert "priya" in drawn(shown.get("graph", entity="Heron"))
+    assert "No belief that holds now" in words(shown.get("graph", entity="Cork"))
+
+
+def test_a_query_shows_what_was_injected_and_what_was_left_out(shown, sample):
+    query = "Where do I live and work?"
+    context, page = sample.recall(query, budget=60), words(shown.get("recall", q=query, budget=60))
+    assert " ".join(context.text.split()) in page
+    assert f"{context.tokens} of 60 tokens" in page
+    best = max(context.items, key=lambda item: item.score)
+    name, part = max(best.parts.items(), key=lambda each: each[1])
+    assert f"{name} {part:+.2f}" in page
+    assert f"Left out {len(context.omitted)}" in page
+    assert (
+        page.count("over the budget")
+        == sum(each.reason == "over the budget" for each in context.omitted)
+        > 0
+    )
+    assert "Nothing that matched fits" in words(shown.get("recall", q=query, budget=0))
+
+
+def test_a_query_can_look_back_and_read_a_shared_scope(shown):
+    past = words(shown.get("recall", q="Where do I live?", as_of="2024-05-01T12:00"))
+    assert "Cork" in past and "Graz" not in past
+    shared = shown.get("recall", q="When is the office closed?", shared="support team")
+    assert "shared by support team" in words(shared)
+    assert "no scope 'sales'" in words(shown.get("recall", q="office", shared="sales"))
+
+
+@pytest.mark.parametrize(
+    ("page", "parameters", "status", "says"),
+    [
+        ("belief", {"id": "nope"}, 404, "No memory in this scope has the id"),
+        ("message", {}, 404, "No memory in this scope has the id"),
+        ("forget", {"id": "nope"}, 404, "No memory in this scope has the id"),
+        ("beliefs", {"page": "two"}, 400, "whole number"),
+        ("beliefs", {"page": "9" * 30, "target": "x"}, 200, "I live in Cork."),
+        ("recall", {"q": "home", "budget": "-1"}, 400, "0 or more"),
+        ("recall", {"q": "Graz", "budget": "9" * 30}, 200, "We moved"),
+        ("recall", {"q": "home", "as_of": "soon"}, 400, "ISO 8601"),
+        ("graph", {"entity": "\0 ?"}, 200, "Beliefs that name"),
+        ("../é/beliefs", {}, 404, "names no scope"),
+    ],
+)
+def test_a_bad_address_is_explained(shown, page, parameters, status, says):
+    response = shown.get(page, **parameters)
+    assert response.status_code == status
+    assert says in words(response)
+
+
+def test_empty_pages_say_so(site, ana):
+    assert "This store is empty" in words(site.client.get(site.home))
+    ana.unpin(ana.pin("Be brief."))
+    for page, says in {
+        "beliefs": "No beliefs yet",
+        "disputes": "No open disputes",
+        "messages": "No messages are kept",
+        "values": "No values yet",
+        "constants": "Nothing is pinned",
+        "timeline": "No beliefs to draw",
+        "graph": "No entities yet",
+    }.items():
+        assert says in words(site.get(page))
+    assert "No memory bears on this query" in words(site.get("recall", q="Who am I?"))
+    assert "Nothing was found" in words(site.get("timeline", q="the invoice"))
+
+
+def test_pages_cover_a_list_once_and_keep_its_filters(site, ana):
+    for number in range(60):
+        ana.set(f"room {number}", number)
+        ana.set("tally", number)
+    pages = [site.get("values", q="room", page=number) for number in (1, 2, 3)]
+    assert [text for page in pages for text in listed(page)] == [
+        f"room {n}" for n in range(59, -1, -1)
+    ]
+    assert "26–50 of 60 values" in words(pages[1])
+    assert 'href="values?q=room&amp;page=3">Next' in pages[1].text
+    assert "1–25 of 60 versions" in words(site.get("belief", id=ana.set("tally", 59)))
+
+
+def test_a_store_from_another_embedder_is_readable_and_says_what_is_not(folder):
+    class Lengths:
+        name = "lengths"
+
+        def embed(self, texts):
+            return [[1.0, len(text)] for text in texts]
+
+    with Memory(folder, embedder=Lengths()) as memory:
+        id = memory.scope("ana").observe("I live in Cork.").changes[0].id
+    with Memory(folder) as memory, serving(memory) as site:
+        recalled = words(site.get("recall", q="Cork"))
+        assert "Recall is degraded" in recalled and "I live in Cork." in recalled
+        correction = site.post("belief", {"do": "correct", "text": "I live in Graz."}, id=id)
+        for refused in (correction, site.get("timeline", q="Cork")):
+            assert refused.status_code == 503
+            assert "'lengths'" in words(refused)
