@@ -5,7 +5,7 @@ import json
 import logging
 from pathlib import Path
 
-from benchmarks import memora, retrieval, updates
+from benchmarks import consolidation, memora, retrieval, updates
 from benchmarks.systems import Mem0, PlainHybrid, StillTrue, opened
 
 MEASURES = {
@@ -16,6 +16,9 @@ MEASURES = {
     "updates": updates.updates,
     "write-policy": memora.write_policy,
     "forgetting": memora.forgetting,
+    "idle-nights": consolidation.idle_nights,
+    "nightly": consolidation.nightly,
+    "year": consolidation.year,
 }
 
 

@@ -60,6 +60,8 @@ def found_share(persona: Persona, question: dict, items) -> float | None:
 def stale_values(persona: Persona, question: dict, items) -> Iterator[bool]:
     """For each forgotten value that an earlier marked turn spells out: is it shown as current?"""
     for gone in (question.get("forgetting_evidence") or {}).get("forgotten_items", ()):
+        if "value" not in gone:
+            continue
         value, removed_in = str(gone["value"]).casefold().rstrip("."), gone["session_id"]
         spelt = {
             message["id"]

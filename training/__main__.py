@@ -57,7 +57,10 @@ def train_restraint() -> None:
     print(f"wrongly retired: {np.mean([each.change > 0.5 for each in verdicts]):.3f}", flush=True)
     hardest = [pair for _, pair in doubted[:2_400] + doubted[:500]]
     pairs += hardest + read.near_misses(1_000)
-    adapter = fit_judge(pairs, epochs=2, start=load_arrays("judge"))
+    bold = load_arrays("judge")
+    restrained = fit_judge(pairs, epochs=2, start=bold)
+    # Half-way between the two misses fewer changes, and retires no more true statements.
+    adapter = {name: (bold[name] + restrained[name]) / 2 for name in bold}
     np.savez_compressed(WEIGHTS / "judge.npz", **adapter)
 
 

@@ -83,6 +83,8 @@ class View:
         self.beliefs: dict[str, set[int]] = {}
         self.labels: dict[str, set[int]] = {}
         self.tags: dict[str, set[int]] = {}
+        self.terms: dict[str, set[int]] = {}
+        self.endings: set[int] = set()
         self.links: dict[int, dict[int, Link]] = {}
         self.encodings = Encodings()
         self.buried: frozenset[bytes] = frozenset()
@@ -155,6 +157,10 @@ class View:
             self.labels.setdefault(stored.claim.label, set()).add(stored.key)
         for tag in stored.claim.features.get("tags", ()):
             self.tags.setdefault(tag, set()).add(stored.key)
+        for term in stored.claim.features.get("terms", ()):
+            self.terms.setdefault(term, set()).add(stored.key)
+        if stored.claim.features.get("ends"):
+            self.endings.add(stored.key)
         if encoding is not None:
             self.encodings.put(stored.key, encoding)
 
@@ -188,12 +194,15 @@ class View:
             return
         if self.claim_keys.get(stored.id) == key:
             del self.claim_keys[stored.id]
+        self.endings.discard(key)
         _discard(self.claims_of, stored.episode_key, key)
         _discard(self.beliefs, stored.belief_id, key)
         if stored.claim.label is not None:
             _discard(self.labels, stored.claim.label, key)
         for tag in stored.claim.features.get("tags", ()):
             _discard(self.tags, tag, key)
+        for term in stored.claim.features.get("terms", ()):
+            _discard(self.terms, term, key)
 
 
 def _discard(groups: dict[K, set[int]], name: K, key: int) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from stilltrue.extraction import lexicon, slots
 from stilltrue.extraction.affinity import HISTORIC
+from stilltrue.extraction.endings import endings_in
 from stilltrue.extraction.grammar import About, Parse, parse, people, terms
 from stilltrue.extraction.heads import Heads, Reading
 from stilltrue.stored import Claim, Modality, Origin, Signal, Span, StoredEpisode, Vectors
@@ -14,7 +15,8 @@ from stilltrue.text.emotion import emotional_weight
 from stilltrue.text.words import word_set
 
 # How sure the heads must be that a statement says something about someone's life.
-WORTH_KEEPING = 0.65
+WORTH_KEEPING = 0.7
+WORTH_KEEPING_IF_CLEAR = 0.55
 WORTH_KEEPING_IF_A_CHANGE = 0.4
 
 SINGLE_VALUED = word_set("""
@@ -44,6 +46,13 @@ _ASKS = re.compile(
 _STANDING = re.compile(
     r"\b(?:always|never|whenever|from now on|in future|going forward|stop|call me|remind me|add"
     r"|remove|change|update|my)\b",
+    re.IGNORECASE,
+)
+_RECURS = re.compile(r"\b(?:every|each|from|starting|(?:on|by) \w+day)\b", re.IGNORECASE)
+_INSTRUCTS = re.compile(
+    r"n['’]t\b|\b(?:always|never|now|forward|future|when|every|all|prefer|rather|please|no|not|stop|you"
+    r"|answer|repl|respon|us[ei]|call|keep|avoid|writ|speak|talk|be|give|show|format|sign|only"
+    r"|default|include|skip|assume|address|explain|ask|back|want|like|me|my)",
     re.IGNORECASE,
 )
 _HEDGE = re.compile(
@@ -95,7 +104,10 @@ def describe(text: str, reading: Reading, parsed: Parse) -> dict[str, Any]:
     tags += [f"need:{name}" for name, share in needs.items() if share >= 0.2]
     tags += [f"entity:{name}" for name in sorted(people(parsed.tokens))]
     tags += sorted({f"alias:{name}" for pair in aliases for name in pair})
+    ends = endings_in(text)
+    tags += sorted({f"ends:{term}" for ending in ends for term in ending["terms"]})
     return {
+        "ends": ends,
         "about": parsed.about.value,
         "who": sorted(parsed.who),
         "plural": bool(parsed.subject) and parsed.subject[0].word.split("'")[0] in ("we", "our"),
@@ -129,9 +141,16 @@ def _is_worth_keeping(role: str, text: str, reading: Reading) -> bool:
     stated = modality["asserted"] + modality["planned"] + modality["passing"]
     # Where someone was born, or what they once did, is past and still true.
     stated += modality["past"] * max(changes, attribute["origin"] + attribute["event"])
+    if role == "user" and modality["hypothetical"] + modality["quoted"] < 0.5 and endings_in(text):
+        return True
     if role != "user":
         return stated >= WORTH_KEEPING and attribute.best in _REPORTABLE
-    return stated >= (WORTH_KEEPING_IF_A_CHANGE if changes > 0.5 else WORTH_KEEPING)
+    if attribute.best == "instruction" and not _INSTRUCTS.search(text):
+        return False  # a mistaken instruction would go into every context
+    if changes > 0.5:
+        return stated >= WORTH_KEEPING_IF_A_CHANGE
+    is_clear = attribute.best != "none" and attribute[attribute.best] >= 0.9
+    return stated >= (WORTH_KEEPING_IF_CLEAR if is_clear else WORTH_KEEPING)
 
 
 def _claim(
@@ -165,6 +184,8 @@ def _claim(
         label, value = labelled
         label = f"{episode.name.casefold()}'s {label}" if episode.name else label
     features["nodes"] = slots.nodes_of(parsed, subject, value, attribute)
+    if features["who"] and parsed.subject and parsed.subject[0].word in lexicon.POSSESSIVES:
+        features["nodes"].append(slots.node_name(episode.name or episode.role) or episode.role)
     features["tags"] += sorted(
         {f"node:{word}" for node in features["nodes"] for word in node.split()}
     )
@@ -206,5 +227,12 @@ def timing(
     if modality is not Modality.ASSERTED:
         lapses = end > at and attribute not in ("task", "goal")
         return None, end if lapses else passes, note
+    if (
+        first.relative
+        and first.start > at
+        and attribute in ("schedule", "event", "provider")
+        and not _RECURS.search(text)
+    ):
+        return None, end, note  # an appointment, however it was worded
     began = first.end <= at and (first.relative or attribute in HISTORIC or "since" in text)
     return first.start if began and not ahead else None, None, note

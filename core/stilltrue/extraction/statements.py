@@ -37,7 +37,8 @@ _FRAMES = re.compile(
     re.IGNORECASE,
 )
 _REFERS_BACK = re.compile(
-    r"\b(?:it|them|that one|there|one|instead|any ?more|again|now)\b", re.IGNORECASE
+    r"\b(?:it|them|him|his|her|their|that one|there|one|instead|any ?more|again|now)\b",
+    re.IGNORECASE,
 )
 _HALF_A_SUBJECT = re.compile(r"(?:^|[,:] )(?:my|our) \w+(?: (?-i:[A-Z])\w+)?$", re.IGNORECASE)
 _CONTINUES = re.compile(

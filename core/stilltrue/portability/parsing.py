@@ -144,6 +144,8 @@ def _features(given: dict[str, Any], origin: Origin) -> dict[str, Any]:
     features["aliases"] = record.each("aliases", list)
     if any([type(name) for name in pair] != [str, str] for pair in features["aliases"]):
         raise InputError("A claim's `aliases` must be pairs of names.")
-    if "attribute:instruction" in features["tags"]:
-        features["attributes"].setdefault("instruction", 0.0)
+    for ending in map(Fields, record.each("ends", dict)):
+        ending.each("terms", str)
+        ending.get("taste", bool)
+        ending.get("liked", bool)
     return features

@@ -102,6 +102,6 @@ def _instructions(view: View, cues: Cues) -> list[StoredClaim]:
         if stored.role == "user"
         and stored.valid_to is None
         and stored.name in (None, cues.asker)
-        and stored.claim.features["attributes"]["instruction"] >= 0.7
+        and stored.claim.features["attributes"].get("instruction", 1.0) >= 0.7
     ]
     return heapq.nlargest(_MOST_INSTRUCTIONS, standing, key=lambda stored: stored.order)

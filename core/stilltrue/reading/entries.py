@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from functools import lru_cache
 
+from stilltrue.beliefs import endings
 from stilltrue.beliefs.standing import sources, status_at
 from stilltrue.reading.entry import Entry
 from stilltrue.reading.ranking import Parts
 from stilltrue.records import Kind, Status
 from stilltrue.stored import Relation, Span, StoredClaim, StoredEpisode, worst
 from stilltrue.text.sentences import trimmed
-from stilltrue.text.words import fingerprint, words
+from stilltrue.text.words import content_stems, fingerprint, words
 from stilltrue.view import View
 
 # A belief from a message this short is quoted with all of it.
@@ -106,6 +108,26 @@ class Quoter:
             if old and not any(new):
                 entry.status, entry.until = self.status(stored), stored.valid_to
 
+    def mark_if_ended(self, entry: Entry) -> StoredClaim | None:
+        """Words that never became a belief also go out of date when they are named as over."""
+        if entry.status is not Status.CURRENT or entry.role != "user" or not entry.at:
+            return None
+        stems = _stems(entry.text)
+        for ender in endings.enders(self._view, stems):
+            is_later = entry.at <= ender.at and (entry.at, entry.episode_key) < (
+                ender.at,
+                ender.episode_key,
+            )
+            if (
+                is_later
+                and (ender.role, ender.name) == (entry.role, entry.name)
+                and self.is_known(ender)
+                and endings.ends(ender, entry.text, stems)
+            ):
+                entry.status, entry.until = Status.SUPERSEDED, ender.at
+                return ender
+        return None
+
     def _is_said(self, stored: StoredClaim) -> bool:
         return (
             not self._past or min(stored.claim.valid_from or stored.at, stored.at) <= self._moment
@@ -148,6 +170,11 @@ class Quoter:
             episode_key=episode.key,
             start=span[0],
         )
+
+
+@lru_cache(maxsize=4_096)
+def _stems(text: str) -> frozenset[str]:
+    return content_stems(text)
 
 
 def _gaps(text: str, span: Span, claims: list[StoredClaim]) -> Iterator[Span]:

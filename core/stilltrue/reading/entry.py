@@ -26,6 +26,7 @@ class Entry:
     at: datetime | None = None
     until: datetime | None = None
     note: str | None = None
+    omit_because: str | None = None
     label: str | None = None
     sources: tuple[str, ...] = ()
     beliefs: tuple[str, ...] = ()

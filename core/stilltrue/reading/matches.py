@@ -12,6 +12,7 @@ MEANING_FLOOR = 0.1
 # What a hit must reach, by meaning and by its share of the query's words. The best must reach
 # more, or the query is about nothing here and the rest is noise.
 RELATED = 0.2
+RELATED_BELIEF = 0.15
 BEST_RELATED = 0.3
 COVERAGE_WEIGHT = 0.45
 
@@ -53,7 +54,7 @@ class Matches:
             relation = cosine + COVERAGE_WEIGHT * rare_words / terms
             if key in self.dated or (key not in self.meaning and rare_words >= terms / 3):
                 relation = max(relation, BEST_RELATED)
-            if relation >= RELATED or not self.meaning:
+            if relation >= (RELATED_BELIEF if is_claim(key) else RELATED) or not self.meaning:
                 best = max(best, relation)
                 found[key] = {
                     "meaning": meaning_score(cosine),

@@ -95,8 +95,10 @@ class _Packer:
         for rank, entry in enumerate(entries):
             if entry in self.chosen:
                 continue
-            reason = "over the budget" if misses > _MISSES_BEFORE_STOPPING else None
-            reason = reason or self._redundancy(entry)
+            is_full = misses > _MISSES_BEFORE_STOPPING
+            reason = entry.omit_because or (
+                "over the budget" if is_full else self._redundancy(entry)
+            )
             if reason is None and not (
                 self._take(entry, keep_free)
                 or (rank < excerpts and self._take_excerpt(entry, keep_free))

@@ -80,8 +80,8 @@ class Ranking:
             text = episode.text[start:end]
             ranked[key] = parts = self._in_context(episode, key, text, self._hits.get(key, {}))
             if text[-1] == "?" and key in self._own:
-                # What a user once asked an assistant says less than what a friend asks.
-                cost = QUESTION_COST * (2 if episode.role == "user" and not episode.name else 1)
+                # What a user and an assistant ask each other says less than a friend's question.
+                cost = QUESTION_COST * (1 if episode.name else 2)
                 parts["question"] = -cost * self._own[key] * _share_asked(text)
         return ranked
 

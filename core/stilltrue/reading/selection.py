@@ -72,6 +72,7 @@ def select(
     for stored in known:
         held = STRENGTH_WEIGHT * strength(view, [stored], moment)
         entries.append(quoter.belief(stored, {**beliefs[stored.key], "strength": held}))
+    outdated += [view.claims[key] for key in beliefs if view.claims[key].status is Status.RETRACTED]
     return _finished(view, cues, quoter, entries, outdated)
 
 
@@ -134,13 +135,16 @@ def _finished(
             continue  # the same question, asked before
         if outdated:
             quoter.mark_if_echo(entry, outdated)
+        ender = None if entry.beliefs or not view.endings else quoter.mark_if_ended(entry)
+        if entry.status is Status.RETRACTED:
+            continue
         if feeling := emotional_weight(entry.text):
             entry.parts = {**entry.parts, "emotion": EMOTION_WEIGHT * feeling}
         claims = view.claims_in(episode.key) if entry.beliefs else ()
         stated = [each for each in claims if each.belief_id in entry.beliefs]
         if entry.status is Status.SUPERSEDED and not cues.about_the_past:
             if stated and all(_was_replaced(quoter, each) for each in stated):
-                continue  # an old home or job is only noise to a question about today
+                entry.omit_because = "replaced, and the question is about today"
             entry.parts["outdated"] = -OUTDATED_COST
         entry.companions = tuple(
             by_belief.get(relative.belief_id) or quoter.belief(relative, {"relative": entry.score})
@@ -150,6 +154,8 @@ def _finished(
             if relative.episode_key != episode.key
             and not _is_in_conversation(view, cues, relative.episode_key)
         )
+        if ender:
+            entry.companions = (by_belief.get(ender.belief_id) or quoter.belief(ender, {}),)
         for companion in entry.companions:
             # Whoever cuts the list short must not keep the older word and lose the newer.
             lead = entry.score - companion.score

@@ -23,6 +23,11 @@ def sentence_spans(text: str) -> list[Span]:
         before = text[max(start, boundary.start() - 8) : boundary.start()]
         if boundary.group() == "." and _NOT_AN_END.search(before):
             continue
+        if (
+            boundary.group()[-1] in "\"'”’"
+            and text[boundary.end() + 1 : boundary.end() + 2].islower()
+        ):
+            continue  # the quotation ends, and the sentence goes on
         spans.extend(_bounded(text, start, boundary.end()))
         start = boundary.end()
     spans.extend(_bounded(text, start, len(text)))

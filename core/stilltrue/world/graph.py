@@ -26,7 +26,7 @@ def related(view: View, entity: str, hops: int, now: datetime) -> list[Connectio
         names = {path.entities[-1], *other_names(view, path.entities[-1])}
         seen_nodes |= names
         for stored in _held(view, names, now) if len(path.beliefs) < hops else ():
-            if stored.belief_id in seen_beliefs:
+            if stored.belief_id in seen_beliefs or len(found) >= _MOST_CONNECTIONS:
                 continue
             seen_beliefs.add(stored.belief_id)
             beliefs = (*path.beliefs, belief_record(view, view.evidence(stored.belief_id), now))

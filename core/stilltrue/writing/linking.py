@@ -4,7 +4,8 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from stilltrue.beliefs.matching import Pairing, decide, pairings
+from stilltrue.beliefs.matching import Pairing, pairings
+from stilltrue.beliefs.verdicts import by_verdict
 from stilltrue.errors import ModelError
 from stilltrue.extraction.heads import shipped_heads
 from stilltrue.extraction.judge import judge
@@ -124,7 +125,11 @@ def judged(found: Iterable[Pairing]) -> list[Link]:
     distinct = {(pair.earlier.key, pair.later.key): pair for pair in found}.values()
     texts = list(dict.fromkeys(pair.texts for pair in distinct if pair.settled is None))
     verdicts = dict(zip(texts, judge(texts), strict=True))
-    links = (pair.settled or decide(pair, verdicts[pair.texts]) for pair in distinct)
+    links = (
+        pair.settled
+        or by_verdict(pair.earlier, pair.later, verdicts[pair.texts], aliased=pair.aliased)
+        for pair in distinct
+    )
     return [link for link in links if link]
 
 
@@ -136,5 +141,5 @@ def _joined_by_alias(views: Sequence[View], new: StoredClaim) -> list[Pairing]:
             for known in view.tagged(f"entity:{name}")[-_MOST_REMATCHED:]:
                 if name in known.claim.features["who"] and known.key in view.encodings:
                     again = pairings(views, known, view.encodings[known.key], shipped_heads())
-                    found += [pair for pair in again if pair.texts[0] != pair.earlier.claim.text]
+                    found += [pair for pair in again if pair.aliased]
     return found

@@ -37,7 +37,7 @@ _DESCRIPTION = re.compile(
     r"(?:the|not|too|very|now|still|being|been|going|also|just|only|always|never|wrong|weak|strong"
     r"|long|short|safe|secure|correct|incorrect|invalid|valid|reset|set|hard|easy|fine|good|bad"
     r"|old|new|same|different|that|this|what|something|you|your|for|about|under|able|lost|empty"
-    r"|important|necessary|mandatory|optional|none|null|true|false|str|string|\w+(?:ed|ing|ly))",
+    r"|broken|gone|stolen|unknown|important|necessary|mandatory|optional|none|null|true|false|str|string|\w+(?:ed|ing|ly))",
     re.IGNORECASE,
 )
 _CARD = re.compile(r"(?<![\w.+-])[2-6]\d{3}(?:[ -]?\d){9,15}(?![\w])")
@@ -83,6 +83,10 @@ def _secret_end(match: re.Match[str]) -> int | None:
     stop = rest.start() if rest else end
     if name == "passphrase":
         return stop
+    # In "the password reset is broken", the word after "is" is not about the password.
+    between = match.string[match.end("name") : match.start("verb")].split() if match["verb"] else []
+    if between and between[0].lower() not in ("for", "to", "on", "at", "of"):
+        return None
     direct = match["sign"] or match["verb"].lower() != "to"
     return end if direct or stop == end else None
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from stilltrue.messages import Message
-from stilltrue.records import Decision, Episode, Outcome, Receipt
+from stilltrue.records import Decision, Outcome, Receipt
 from stilltrue.store import Store
 from stilltrue.stored import Origin, StoredEpisode
 from stilltrue.text.sentences import passage_spans, sentence_spans
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
+from stilltrue.writing.admission import veto, without_forbidden_topics
 from stilltrue.writing.analysis import Analysis
 from stilltrue.writing.identity import assign_ids
 from stilltrue.writing.linking import Plan, prepare, write_claims
 from stilltrue.writing.screening import Screened, digest, screen, withholding
 from stilltrue.writing.tombstones import buried_spans
-from stilltrue.writing.topics import forbidden_spans
 
 ANALYSE = "analyse"
 REFINE = "refine"
@@ -54,12 +54,8 @@ def write(store: Store, scope: str, messages: Sequence[Message], origin: Origin)
         replacing = {draft.id for draft in drafts if draft.id in view.episode_keys}
     for draft in drafts:
         if draft.outcome is None:
-            _apply_policy(store, draft, now)
-            if draft.screened.text:
-                draft.episode = new_episode(
-                    draft.message, draft.id, draft.screened.text, origin, now
-                )
-            elif draft.id not in replacing:
+            _admit(store, draft, origin, now)
+            if not draft.episode and draft.id not in replacing:
                 draft.outcome = Outcome.SKIPPED
     if all(draft.outcome for draft in drafts):
         return Receipt(decisions=tuple(draft.decision() for draft in drafts))
@@ -117,25 +113,15 @@ def _is_same(view: View, known: StoredEpisode, draft: _Draft) -> bool:
     return known.digest == digest(view.scope.secret, draft.message.text)
 
 
-def _apply_policy(store: Store, draft: _Draft, now: datetime) -> None:
-    if draft.screened.text and store.policy.never_store:
-        spans = forbidden_spans(draft.screened.text, store.policy.never_store, store.encoder)
-        draft.screened = withholding(draft.screened, spans, "on a topic that is never stored")
-    message, text = draft.message, draft.screened.text
-    if text and store.policy.veto:
-        verdict = store.policy.veto(
-            Episode(
-                id=draft.id,
-                text=text,
-                role=message.role,
-                name=message.name,
-                thread=message.thread,
-                at=message.at or now,
-            )
-        )
-        if verdict:
-            reason = f"vetoed: {verdict}" if isinstance(verdict, str) else "vetoed"
+def _admit(store: Store, draft: _Draft, origin: Origin, now: datetime) -> None:
+    """Gives the draft its episode, unless the application's policy leaves nothing of it."""
+    draft.screened = without_forbidden_topics(store, draft.screened)
+    if draft.screened.text:
+        episode = new_episode(draft.message, draft.id, draft.screened.text, origin, now)
+        if reason := veto(store.policy, episode):
             draft.screened = Screened("", (reason,))
+        else:
+            draft.episode = episode
 
 
 def _make_room(transaction: Transaction, drafts: list[_Draft]) -> None:
