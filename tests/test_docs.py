@@ -22,6 +22,7 @@ def blocks(page):
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     namespace = {"__name__": "__main__", "model": Scripted(), "llm": Script().llm}
     try:
         for block in blocks(page):

@@ -84,7 +84,7 @@ def test_a_standing_preference_reaches_a_question_that_only_implies_it(ana):
 
 def test_a_standing_instruction_reaches_any_request(ana):
     tell(ana, ["Please always answer in French.", *DISTRACTORS])
-    assert [item.text for item in ana.recall("Explain photosynthesis.").items] == [
+    assert [item.text for item in ana.recall("Explain the rules of chess.").items] == [
         "user: Please always answer in French."
     ]
 

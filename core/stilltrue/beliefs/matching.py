@@ -23,6 +23,7 @@ _MOST_JUDGED = 12
 _SMALL_SCOPE = 48
 _WORTH_JUDGING = -2.5
 _ALIKE = 0.85
+_MOST_ADDED = 6.0
 _CROWDING_COST = 3.0
 _COMMON_TAG = 40
 # What "we" can say of one matter, whoever speaks.
@@ -54,11 +55,13 @@ def pairings(
             if other.key <= beyond or other.key == new.key or not _may_bear(earlier, later):
                 continue
             texts = earlier.claim.text, later.claim.text
-            if link := by_rule(earlier, later):
+            if link := by_rule(earlier, later, cosine):
                 ruled.append(Pairing(earlier, later, texts, link))
             elif "terms" in other.claim.features:
                 alias = _alias_between(views, earlier, later)
                 score = affinity(cosine, earlier.claim.features, later.claim.features, heads)
+                if score + _MOST_ADDED < _WORTH_JUDGING:
+                    continue
                 score += 2 * bool(alias) + 4 * one_valued(
                     earlier.claim, later.claim, aliased=bool(alias)
                 )

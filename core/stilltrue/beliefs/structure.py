@@ -15,10 +15,13 @@ from stilltrue.text.words import content_stems, word_set
 ONE_VALUED = 2.0
 RIVAL_NAMES = 4.5
 LEFT_BEHIND = 2.5
+RIVAL_PREFERENCE = 3.5
 IMPLAUSIBLE = -1.5
 SOMEONE_ELSE = -3.0
 OTHER_ATTRIBUTE = -3.5
 NO_PARTING_WORD = -2.0
+NO_NEW_NAME = -3.0
+RENAMING = -6.0
 DENIED = -4.0
 
 _NAMED = word_set("residence employer manager")
@@ -35,6 +38,8 @@ _PARTING = re.compile(
     r"|sick|tired|bore|lost|retire|reach|hit|these days|now\W*$|become|turns)",
     re.IGNORECASE,
 )
+_CALLED = re.compile(r"\b(?:called|named|name is) [A-Z]")
+_PREFERRED = re.compile(r"\bprefer (?:an? |the )?([\w-]+) (\w+)(?: now| these days| instead)?\W*$")
 _POSSESSIVE = re.compile(r"\w['’]s ")
 _LEFT_BEHIND = re.compile(
     r"\b(?:dropped|ditched|quit|left|sold|cancell?ed|replaced|stopped \w+ing|instead of"
@@ -56,12 +61,20 @@ def with_structure(change: float, earlier: Claim, later: Claim, *, aliased: bool
         ONE_VALUED * rival
         + RIVAL_NAMES * bool(rival and rival_names(earlier, later))
         + LEFT_BEHIND * _leaves_behind(earlier, later)
+        + RIVAL_PREFERENCE * _prefers_another(earlier, later)
         + IMPLAUSIBLE * (1 - plausibility(earlier, later))
         + SOMEONE_ELSE * _is_about_someone_else(earlier, later)
         + OTHER_ATTRIBUTE * _is_another_attribute(earlier, later)
         + NO_PARTING_WORD
         * grows
         * (not _PARTING.search(later.text) and earlier.negated == later.negated)
+        + RENAMING
+        * (
+            later.attribute == "name"
+            and earlier.attribute != "name"
+            and bool(later.features["aliases"])
+        )
+        + NO_NEW_NAME * _keeps_its_name(earlier, later)
         + DENIED * bool(_DENIAL.search(later.text))
     )
     odds = change / max(1 - change, 1e-6) * math.exp(shift)
@@ -112,6 +125,20 @@ def _is_the_speakers(claim: Claim) -> bool:
     if features["who"] == [claim.attribute]:
         return not _POSSESSIVE.search(claim.text)
     return not features["who"] and features["about"] in _OF_THE_SPEAKER
+
+
+def _keeps_its_name(earlier: Claim, later: Claim) -> bool:
+    """What a pet or a person is called stands until another name, or an ending, is given."""
+    known = set(earlier.features["tags"])
+    is_new = any(tag.startswith("entity:") and tag not in known for tag in later.features["tags"])
+    return bool(_CALLED.search(earlier.text)) and not is_new and later.signal is Signal.NONE
+
+
+def _prefers_another(earlier: Claim, later: Claim) -> bool:
+    """One can like window seats and aisle seats, but prefer only one kind."""
+    one, two = (_PREFERRED.search(claim.text.casefold()) for claim in (earlier, later))
+    is_own = _is_the_speakers(earlier) and _is_the_speakers(later)
+    return bool(is_own and one and two and one[2] == two[2] and one[1] != two[1])
 
 
 def _leaves_behind(earlier: Claim, later: Claim) -> bool:

@@ -8,22 +8,23 @@ from stilltrue.extraction.judge import Verdict
 from stilltrue.stored import Claim, Link, Modality, Relation, Signal, StoredClaim
 from stilltrue.text.words import word_set, words
 
-SUPERSEDES_FROM = 0.75
-CONTESTS_FROM = 0.65
+SUPERSEDES_FROM = 0.78
+CONTESTS_FROM = 0.7
 READ_TOGETHER_FROM = 0.3
 REPEATS_FROM = 0.8
+_MAY_REPEAT = 0.45
 _ON_THE_DAY = word_set("today yesterday just tonight this spent paid")
 _REASONS = {Signal.CHANGE: "a change was stated", Signal.END: "an end was stated"}
 
 
-def by_rule(earlier: StoredClaim, later: StoredClaim) -> Link | None:
+def by_rule(earlier: StoredClaim, later: StoredClaim, cosine: float) -> Link | None:
     one, two = earlier.claim, later.claim
     if one.label is not None and one.label == two.label:
         if "".join(words(one.value)) == "".join(words(two.value)):
             return Link(earlier.key, later.key, Relation.REPEATS, "the same value")
         relation = Relation.CONTESTS if two.features.get("hedged") else Relation.SUPERSEDES
         return Link(earlier.key, later.key, relation, f"a new {one.label}")
-    if earlier.role == later.role and _is_said_again(earlier, later):
+    if cosine >= _MAY_REPEAT and earlier.role == later.role and _is_said_again(earlier, later):
         return Link(earlier.key, later.key, Relation.REPEATS, "says the same")
     if endings.ends_claim(earlier, later):
         return Link(earlier.key, later.key, Relation.SUPERSEDES, "it was named as over")

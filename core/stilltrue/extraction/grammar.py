@@ -190,5 +190,6 @@ def _is_a_person(subject: tuple[Token, ...]) -> bool:
     return any(token.base in lexicon.ROLES for token in subject[1:4]) and (
         subject[-1].base in lexicon.ROLES
         or subject[-1].is_name
+        or subject[-1].word in lexicon.THIRD_PERSON
         or any(token.word.endswith("'s") for token in subject)
     )

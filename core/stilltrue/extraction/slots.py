@@ -97,7 +97,7 @@ def labelled_value(text: str, parse: Parse, attribute: str) -> tuple[str, str] |
 
 def aliases_in(text: str) -> list[list[str]]:
     """Pairs of words for one person or thing, such as ["sister", "oda"]."""
-    if text[1:].islower():
+    if text.islower():
         return []
     found = []
     for match in (match for pattern in _ALIASES for match in pattern.finditer(text)):

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+import time
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from stilltrue.errors import StoreError
 from stilltrue.ledger.backend import READ_SECONDS, WRITE_SECONDS
 
 FILE_NAME = "ledger.db"
+_SCRUB_SECONDS = 10
 _PRAGMAS = ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "temp_store=MEMORY")
 _LOCK_FILES = 16
 _DAMAGED = f"{FILE_NAME} is damaged or is not a stilltrue store. Restore it from a backup."
@@ -65,13 +67,19 @@ class SQLite:
         return FileLock(self._folder / f"mutex-{shared}.lock", timeout=READ_SECONDS)
 
     def scrub(self) -> None:
+        # SQLite waits for readers and writers, but not for another process's checkpoint.
+        deadline = time.monotonic() + _SCRUB_SECONDS
+        while self._checkpoint_is_blocked():
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    "The text is deleted, but a long read by another process keeps it in the "
+                    "write-ahead log. Repeat the call once that has ended."
+                )
+            time.sleep(0.02)
+
+    def _checkpoint_is_blocked(self) -> bool:
         with self._writing, self.engine.connect() as connection:
-            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        if busy:
-            raise StoreError(
-                "The text is deleted, but a long read by another process keeps it in the "
-                "write-ahead log. Repeat the call once that has ended."
-            )
+            return bool(connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar())
 
     def explain(self, error: BaseException) -> str:
         remedy = _REMEDIES.get(

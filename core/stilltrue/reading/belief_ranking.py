@@ -10,9 +10,9 @@ from stilltrue.stored import StoredClaim
 from stilltrue.text.words import word_set
 from stilltrue.view import View
 
-BELIEF_BOOST = 0.5
-ATTRIBUTE_WEIGHT = 4.0
-NEED_WEIGHT = 5.0
+BELIEF_BOOST = 0.2
+ATTRIBUTE_WEIGHT = 6.0
+NEED_WEIGHT = 6.5
 VITAL_NEED = 1.5
 INSTRUCTION_BOOST = 2.5
 SUBJECT_WEIGHT = 1.0

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from stilltrue.stored import is_claim
 
 MEANING_WEIGHT = 8.0
-KEYWORDS_WEIGHT = 2.5
+KEYWORDS_WEIGHT = 3.2
 # Cosines below this are what unrelated sentences score.
-MEANING_FLOOR = 0.1
+MEANING_FLOOR = 0.05
 # What a hit must reach, by meaning and by its share of the query's words. The best must reach
 # more, or the query is about nothing here and the rest is noise.
 RELATED = 0.2

@@ -22,13 +22,13 @@ from stilltrue.view import View
 Parts = dict[str, float]
 
 # The share of a hit's score that it lends to the turn so many places after it.
-LENT = {-2: 0.15, -1: 0.25, 1: 0.35, 2: 0.2}
+LENT = {-2: 0.2, -1: 0.35, 1: 0.45, 2: 0.35}
 LENT_TO_ANSWER = 0.7
 LENT_TO_BURST = 0.6
 LENT_TO_CAUSE = 0.7
 LENDERS = 25
-SITTING_WEIGHT = 0.4
-SPEAKER_BOOST = 3.0
+SITTING_WEIGHT = 0.6
+SPEAKER_BOOST = 3.5
 ROLE_BOOST = 1.0
 PERIOD_BOOST = 3.0
 IDENTIFIER_BOOST = 3.0

@@ -25,11 +25,12 @@ def edges_of(stored: StoredClaim) -> list[Edge]:
     if not (entities := entities_of(stored)):
         return []
     subject, *others = entities
+    speaker = node_name(stored.name or stored.role)
+    others = [other for other in others if other != speaker]  # that edge is named by its role
     has_ended = claim.negated or claim.signal is Signal.END
     caption = f"not: {claim.attribute}" if has_ended else claim.attribute
     # "I left A for B" names two employers, and only one of them is.
     edges = [Edge(subject, other, caption if len(others) == 1 else "mentioned") for other in others]
-    speaker = node_name(stored.name or stored.role)
     roles = _holders(stored)
     if subject in ROLES:
         roles.setdefault(subject, subject)
