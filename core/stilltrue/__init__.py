@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from stilltrue.llm import OpenAICompatible
     from stilltrue.memory import Memory
     from stilltrue.scope import Scope
+    from stilltrue.servers import Qdrant
 
 __all__ = [
     "Belief",
@@ -49,6 +50,7 @@ __all__ = [
     "OpenAICompatible",
     "Outcome",
     "Policy",
+    "Qdrant",
     "Receipt",
     "Report",
     "Scope",
@@ -63,6 +65,7 @@ __all__ = [
 _LAZY = {
     "Memory": "stilltrue.memory",
     "OpenAICompatible": "stilltrue.llm",
+    "Qdrant": "stilltrue.servers",
     "Scope": "stilltrue.scope",
 }
 

@@ -22,7 +22,7 @@ from stilltrue.servers import Qdrant, QdrantLike
 from stilltrue.stored import StoredScope
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
-from stilltrue.view_cache import ViewCache
+from stilltrue.view_cache import Slot, ViewCache
 from stilltrue.writing.policy import Policy
 
 Clock = Callable[[], datetime]
@@ -89,8 +89,11 @@ class Store:
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
     @contextmanager
-    def reading(self, name: str, *, searching: bool = False) -> Iterator[View]:
-        """The scope as it stands, empty if nothing was ever written to it."""
+    def reading(self, name: str, *, searching: bool = False, again: bool = False) -> Iterator[View]:
+        """The scope as it stands, empty if nothing was ever written to it.
+
+        A caller that has just read it may take it `again` without asking the ledger.
+        """
         slot = self._views.slot(name)
         if not slot.lock.acquire(timeout=self._recall_wait if searching else -1):
             raise StoreError(
@@ -98,13 +101,7 @@ class Store:
             )
         try:
             slot.searched |= searching
-            with self.ledger.read() as connection:
-                if scope := scopes.find(connection, name):
-                    view = self._views.caught_up(slot, connection, scope)
-                else:
-                    self._views.discard(slot)
-                    view = View(StoredScope(0, name, 0, b""))
-            yield view
+            yield (again and slot.view) or self._caught_up(slot, name)
         finally:
             slot.lock.release()
 
@@ -131,6 +128,13 @@ class Store:
             self._index_later(name)
         elif transaction.has_jobs and self.on_jobs:
             self.on_jobs()
+
+    def _caught_up(self, slot: Slot, name: str) -> View:
+        with self.ledger.read() as connection:
+            if scope := scopes.find(connection, name):
+                return self._views.caught_up(slot, connection, scope)
+        self._views.discard(slot)
+        return View(StoredScope(0, name, 0, b""))
 
     def recorded_embedder(self, connection: Connection) -> tuple[str | None, int | None]:
         """The name and size of the embedder that made the stored vectors, if there are any."""

@@ -225,3 +225,53 @@ def test_arrival_order_does_not_matter_and_a_second_pass_changes_nothing(
     assert before == outline(in_order)
     assert {each.outcome for each in shuffled.observe(messages).decisions} == {"unchanged"}
     assert outline(shuffled) == before
+
+
+@pytest.mark.parametrize(
+    ("then", "ended"),
+    [
+        ("I used to love bluegrass, but lately I'm all about techno.", "bluegrass"),
+        ("I'm not really into sea shanties any more.", "shanties"),
+        ("Please remove 'Call the glazier' from my list.", "glazier"),
+        ("My brother no longer likes bluegrass.", None),
+        ("I used to love opera, but not now.", None),
+    ],
+)
+def test_only_what_is_named_as_over_ends(ana, then, ended):
+    said = ["I love bluegrass.", "I really enjoy sea shanties.", "I need to call the glazier."]
+    ana.observe(said, at="2025-01-01")
+    ana.observe(then, at="2025-02-01")
+    held = statuses(ana)
+    assert [text for text in said if held[text] != "current"] == [
+        text for text in said if ended and ended in text
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "outcome"),
+    [
+        ("We moved to Graz last week.", "We have moved to Lisbon.", ["superseded", "current"]),
+        ("We moved to Graz last week.", "I live in Graz.", ["current"]),
+        ("I work as a nurse.", "I'm a nurse.", ["current"]),
+        ("My cat is called Miso.", "My cat is grey.", ["current", "current"]),
+        ("Falcon runs on Postgres.", "Falcon has been renamed to Kestrel.", ["current", "current"]),
+        ("The TTL is 15 minutes.", "I didn't change the TTL, it is 15.", None),
+    ],
+)
+def test_grammar_checks_the_judge(ana, first, then, outcome):
+    ana.observe(first, at="2025-01-01")
+    ana.observe(then, at="2025-02-01")
+    found = [belief.status for belief in ana.beliefs()]
+    assert found == outcome if outcome else set(found) == {"current"}
+
+
+def test_an_appointment_expires(ana, clock):
+    ana.observe("I have a dentist appointment tomorrow.")
+    clock.advance(days=3)
+    assert list(statuses(ana).values()) == ["expired"]
+
+
+def test_the_echo_of_a_retracted_belief_is_left_out(ana):
+    ana.observe(["I live in Cork.", {"role": "assistant", "content": "Noted, you live in Cork."}])
+    ana.retract(next(ana.beliefs()).id)
+    assert "Cork" not in ana.recall("Where do I live?").text

@@ -29,13 +29,9 @@ def enders(view: View, stems: Collection[str]) -> Iterator[StoredClaim]:
 def ends(later: StoredClaim, text: str, stems: Collection[str]) -> bool:
     """Whether the claim names as over something that the text holds."""
     features = later.claim.features
-    return (
-        later.claim.modality is Modality.ASSERTED
-        and not features.get("hedged")
-        and any(
-            is_ended_by(text, stems, ending, shipped_heads().rarity)
-            for ending in features.get("ends", ())
-        )
+    return later.claim.modality is Modality.ASSERTED and any(
+        is_ended_by(text, stems, ending, shipped_heads().rarity)
+        for ending in features.get("ends", ())
     )
 
 

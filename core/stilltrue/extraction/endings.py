@@ -41,7 +41,9 @@ _MAY_END = re.compile(
     r"used to|longer|more|these days|off|tired|sick|interest|mind|love with|remove|delete|drop"
     r"|scratch|strike|take|cross|instead|rather"
 )
-_DENIED = re.compile(r"\b(?:don['’]?t|do not|never|if|whether)(?: \w+)? $", re.IGNORECASE)
+_DENIED = re.compile(
+    r"\b(?:don['’]?t|do not|never|if|whether|maybe|might|perhaps)(?: \w+)? $", re.IGNORECASE
+)
 _FEELING = re.compile(rf"\b(?:{_FEELINGS}|favou?rite|likes|loves|find|found)\b", re.IGNORECASE)
 _DISLIKE = re.compile(r"\b(?:hat\w+|dislik\w+|to (?:\w+ )?not|mind)\b", re.IGNORECASE)
 _NAMED_ENOUGH = 0.6

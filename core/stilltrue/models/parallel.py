@@ -1,20 +1,46 @@
 """Shares model calls among the cores. ONNX Runtime releases the GIL while it works."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence, Sized
+from contextlib import suppress
 from typing import TypeVar
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Sized)
 R = TypeVar("R")
 
 _MOST_THREADS = 8
 
 
 def map_on_cores(call: Callable[[T], R], inputs: Sequence[T]) -> list[R]:
-    """No thread outlives the call, so there is nothing to close and nothing for a fork to break."""
-    threads = min(len(inputs), os.cpu_count() or 1, _MOST_THREADS)
-    if threads <= 1:
-        return [call(each) for each in inputs]
-    with ThreadPoolExecutor(threads, thread_name_prefix="stilltrue-model") as pool:
-        return list(pool.map(call, inputs))
+    """No thread outlives the call, so there is nothing to close and nothing for a fork to break.
+
+    The caller works too, and the longest input goes first: for the three sentences of a typical
+    message, a pool's start-up and an unlucky order would cost a tenth of the time.
+    """
+    waiting = deque(sorted(range(len(inputs)), key=lambda position: len(inputs[position])))
+    results: dict[int, R] = {}
+    failures: list[BaseException] = []
+
+    def work() -> None:
+        while waiting and not failures:
+            position = None
+            with suppress(IndexError):  # another thread took the last one
+                position = waiting.pop()
+            try:
+                if position is not None:
+                    results[position] = call(inputs[position])
+            except BaseException as error:
+                failures.append(error)
+
+    others = min(len(inputs), os.cpu_count() or 1, _MOST_THREADS) - 1
+    threads = [threading.Thread(target=work, name="stilltrue-model") for _ in range(others)]
+    for thread in threads:
+        thread.start()
+    work()
+    for thread in threads:
+        thread.join()
+    if failures:
+        raise failures[0]
+    return [results[position] for position in range(len(inputs))]

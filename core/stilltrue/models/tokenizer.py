@@ -41,9 +41,13 @@ def token_counter(tokenizer: str | CountTokens | None) -> CountTokens:
                 f"Unknown tokenizer {name!r}. Pass one of {', '.join(known)}, or a function."
             )
 
-    def count(text: str) -> int:
+    @cache
+    def loaded() -> "Encoding | None":
         with loading():
-            encoding = _encoding(name)
+            return _encoding(name)
+
+    def count(text: str) -> int:
+        encoding = loaded()
         if encoding is None:
             return len(text.encode())
         if len(text) <= _CHUNK_CHARACTERS:

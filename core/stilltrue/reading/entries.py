@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from stilltrue.beliefs import endings
 from stilltrue.beliefs.standing import sources, status_at
@@ -39,6 +39,8 @@ class Quoter:
         return not (is_early or stored.faded or stored.status is Status.RETRACTED)
 
     def claims_within(self, episode: StoredEpisode, span: Span) -> list[StoredClaim]:
+        if episode.key not in self._view.claims_of:
+            return []
         claims = self._view.claims_in(episode.key)
         return [each for each in claims if each.claim.start < span[1] and span[0] < each.claim.end]
 
@@ -59,6 +61,8 @@ class Quoter:
         self, episode: StoredEpisode, span: Span, claims: list[StoredClaim], parts: Parts
     ) -> list[Entry]:
         """The passage whole if its beliefs stand alike, or else what lies between them."""
+        if not claims:
+            return [self._entry(episode, span, claims, parts)]
         statuses = {self.status(each) for each in claims}
         if Status.RETRACTED in statuses:
             return []
@@ -112,7 +116,13 @@ class Quoter:
         """Words that never became a belief also go out of date when they are named as over."""
         if entry.status is not Status.CURRENT or entry.role != "user" or not entry.at:
             return None
-        stems = _stems(entry.text)
+        folded = entry.text.casefold()
+        if not any(opening in folded for opening in self._ended_words):
+            return None
+        unclaimed = entry.text
+        for stored in self._view.claims_in(entry.episode_key):
+            unclaimed = unclaimed.replace(self._view.quote(stored), "")
+        stems = _stems(unclaimed)
         for ender in endings.enders(self._view, stems):
             is_later = entry.at <= ender.at and (entry.at, entry.episode_key) < (
                 ender.at,
@@ -122,11 +132,18 @@ class Quoter:
                 is_later
                 and (ender.role, ender.name) == (entry.role, entry.name)
                 and self.is_known(ender)
-                and endings.ends(ender, entry.text, stems)
+                and endings.ends(ender, unclaimed, stems)
             ):
                 entry.status, entry.until = Status.SUPERSEDED, ender.at
                 return ender
         return None
+
+    @cached_property
+    def _ended_words(self) -> set[str]:
+        """How each word that was named as over begins. Most passages hold none."""
+        enders = (self._view.claims[key].claim for key in self._view.endings)
+        named = (each["terms"] for claim in enders for each in claim.features["ends"])
+        return {term[: max(3, len(term) - 1)] for terms in named for term in terms}
 
     def _is_said(self, stored: StoredClaim) -> bool:
         return (
@@ -150,26 +167,29 @@ class Quoter:
         *,
         states: bool = True,
     ) -> Entry:
-        status = worst(self.status(each) for each in claims)
-        ended = [each.valid_to for each in claims if each.valid_to]
-        notes = [each.claim.note for each in claims if each.claim.note and states]
-        return Entry(
+        entry = Entry(
             id=episode.id,
             kind=Kind.EPISODE,
             text=episode.text[span[0] : span[1]],
             parts=parts,
-            status=status,
             scope=self._view.scope.name,
             role=episode.role,
             name=episode.name,
             at=episode.at,
-            until=min(ended) if ended and status is Status.SUPERSEDED else None,
-            note="; ".join(dict.fromkeys(notes)) or None,
             sources=(episode.id,),
-            beliefs=tuple(each.belief_id for each in claims if states),
             episode_key=episode.key,
             start=span[0],
         )
+        for stored in claims:
+            if (status := self.status(stored)) is not Status.CURRENT:
+                entry.status = worst((entry.status, status))
+            if status is Status.SUPERSEDED and stored.valid_to:
+                entry.until = min(stored.valid_to, entry.until or stored.valid_to)
+            if states:
+                entry.beliefs += (stored.belief_id,)
+                if (note := stored.claim.note) and note not in (entry.note or ""):
+                    entry.note = f"{entry.note}; {note}" if entry.note else note
+        return entry
 
 
 @lru_cache(maxsize=4_096)

@@ -32,6 +32,7 @@ class Entry:
     beliefs: tuple[str, ...] = ()
     episode_key: int = 0
     start: int = 0
+    shown: str | None = None  # its line, once that has been made
     companions: tuple["Entry", ...] = ()
 
     @property

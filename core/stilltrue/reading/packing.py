@@ -18,6 +18,7 @@ _PREAMBLE_FROM_BUDGET = 100
 _DOCUMENTS_SHARE = 0.5
 _CONSTANTS_AND_VALUES = (Kind.CONSTANT, Kind.VALUE)
 _COMPARED_CHARACTERS = 5_000
+_MOST_CHARACTERS_A_TOKEN = 100
 _NEAR_DUPLICATE = 0.85
 _MISSES_BEFORE_STOPPING = 8
 _EXCERPTS_FOR_BEST = 2
@@ -133,19 +134,23 @@ class _Packer:
 
     def _take(self, entry: Entry, keep_free: int) -> bool:
         """Takes the entry with its companions, in place of the quotes that it holds."""
-        companions = [
+        group = [
             companion
             for companion in entry.companions
             if companion not in self.chosen and not self._redundancy(companion)
         ]
-        beside = (other for other in self.chosen if other.episode_key == entry.episode_key)
-        covered = [other for other in beside if entry.covers(other)]
+        group.append(entry)
+        key = entry.episode_key
+        covered = [each for each in self.chosen if each.episode_key == key and entry.covers(each)]
         room = self.room - keep_free + sum(self.chosen[other] for other in covered)
-        group = [*companions, entry]
-        if sum(len(each.text) for each in group) > 100 * max(room, 0):
-            return False
-        costs = {each: self._count(f"- {entry_text(each)}\n") for each in group}
-        new_headings = {heading for each in group for heading in headings(each)} - self._headings
+        costs: dict[Entry, int] = {}
+        new_headings: set[str] = set()
+        for each in group:
+            if len(each.text) > _MOST_CHARACTERS_A_TOKEN * room:
+                return False  # not worth counting
+            costs[each] = self._count(f"- {entry_text(each)}\n")
+            new_headings.update(headings(each))
+        new_headings -= self._headings
         cost = sum(costs.values()) + sum(self._count(f"{heading}\n") for heading in new_headings)
         if cost > room:
             return False
@@ -170,7 +175,7 @@ class _Packer:
         for reach in (64, 16, 8, 4, 2, 1, 0):
             start, end = spans[max(0, best - reach)][0], spans[min(len(spans) - 1, best + reach)][1]
             excerpt = replace(entry, text=entry.text[start:end], start=entry.start + start)
-            excerpt.beliefs = ()
+            excerpt.beliefs, excerpt.shown = (), None
             if not self._redundancy(excerpt) and self._take(excerpt, keep_free):
                 return True
         return False

@@ -96,7 +96,7 @@ def find(store: Store, request: Request) -> Found:
 
     labels: set[str | None] = set()
     for scope in request.scopes:
-        with store.reading(scope, searching=True) as view:
+        with store.reading(scope, searching=True, again=True) as view:
             exact = exact_entries(view, cues, moment=moment, past=past)
             entries = [each for each in exact if each.label not in labels]
             labels.update(each.label for each in exact if each.label)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from stilltrue.reading.entry import Entry
 from stilltrue.records import Kind, Status
@@ -35,7 +36,13 @@ _INJECTED = re.compile(
 
 def entry_text(entry: Entry) -> str:
     """The entry as it stands in the context, after its dash."""
-    label = [_speaker(entry)] if entry.kind in (Kind.EPISODE, Kind.BELIEF) else []
+    if entry.shown is None:
+        entry.shown = _line(entry)
+    return entry.shown
+
+
+def _line(entry: Entry) -> str:
+    label = [_speaker(entry.role, entry.name)] if entry.kind in (Kind.EPISODE, Kind.BELIEF) else []
     if entry.kind is Kind.DOCUMENT and entry.name:
         label.append(_label(entry.name))
     if entry.status is not Status.CURRENT:
@@ -90,11 +97,11 @@ def without_injected_memory(text: str) -> str:
     return text if remainder == text else remainder.strip()
 
 
-def _speaker(entry: Entry) -> str:
-    role = entry.role or "user"
-    if not entry.name:
-        return role
-    return _label(entry.name) if role == "user" else f"{role} ({_label(entry.name)})"
+@lru_cache(maxsize=256)
+def _speaker(role: str | None, name: str | None) -> str:
+    if not name:
+        return role or "user"
+    return _label(name) if role in (None, "user") else f"{role} ({_label(name)})"
 
 
 def _label(text: str) -> str:
@@ -102,4 +109,6 @@ def _label(text: str) -> str:
 
 
 def _as_text(text: str) -> str:
+    if text.isprintable() and "<" not in text:
+        return text
     return _LINE_BREAK.sub("\n  ", _TAG.sub("&lt;", text))

@@ -16,6 +16,7 @@ from stilltrue.store import Store
 from stilltrue.stored import Vectors, episode_key_of
 from stilltrue.view import View
 
+TOKENS_A_HIT = 14
 LINK_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.6
 _LINKED_PER_NAME = 6
@@ -42,13 +43,13 @@ def query_vector(embedder: CheckedEmbedder, cues: Cues) -> Vectors:
 def search(
     store: Store, view: View, cues: Cues, probe: Probe, *, budget: int, as_of: datetime | None
 ) -> Matches:
-    limit = min(max(budget // 10, 60), 1_000)
+    limit = min(max(budget // TOKENS_A_HIT, 48), 1_000)
     until = as_of.timestamp() if as_of else None
     terms = _terms(cues, aliases_of_query(view, cues))
     queries: list[Vectors | Keywords] = [] if probe.vector is None else [probe.vector]
     queries += [terms] if terms.indices else []
     kinds: list[tuple[PointKind, int]] = [("passage", limit)]
-    kinds += [("claim", limit // 2)] if view.claims else []
+    kinds += [("claim", limit // 3)] if view.claims else []
     searches = [Search(kind, query, most, None, until) for kind, most in kinds for query in queries]
     for period in cues.periods[:2]:
         end = min((period.end + _TOLD_WITHIN).timestamp(), until or math.inf)

@@ -29,8 +29,8 @@ STRENGTH_WEIGHT = 0.2
 OUTDATED_COST = 2.0
 # A belief that is most of its passage stands for it.
 _STANDS_FOR = 0.8
-# The packer gets about twice what fits to choose from.
-_CHARACTERS_OFFERED_A_TOKEN = 9
+# The packer gets about half as much again as fits to choose from.
+_CHARACTERS_OFFERED_A_TOKEN = 6.5
 _LONGEST_CHARGED = 200
 
 
@@ -135,7 +135,8 @@ def _finished(
             continue  # the same question, asked before
         if outdated:
             quoter.mark_if_echo(entry, outdated)
-        ender = None if entry.beliefs or not view.endings else quoter.mark_if_ended(entry)
+        is_passage = entry.kind is Kind.EPISODE
+        ender = quoter.mark_if_ended(entry) if is_passage and view.endings else None
         if entry.status is Status.RETRACTED:
             continue
         if feeling := emotional_weight(entry.text):

@@ -1,8 +1,8 @@
 """How much feeling a text carries, from its words."""
 
-from functools import lru_cache
+import string
 
-from stilltrue.text.words import word_set, words
+from stilltrue.text.words import word_set
 
 _STRONG = word_set("""
     devastated devastating heartbroken heartbreaking terrified terrifying petrified panicked
@@ -18,8 +18,13 @@ _MILD = word_set("""
 """)
 
 
-@lru_cache(maxsize=8_192)
+_FEELINGS = _STRONG | _MILD
+_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
+
+
 def emotional_weight(text: str) -> float:
     """From 0 for none to 1."""
-    said = set(words(text))
+    said = _FEELINGS.intersection(text.casefold().translate(_PUNCTUATION).split())
+    if not said:
+        return 0.0
     return min(1.0, 0.8 * len(said & _STRONG) + 0.35 * len(said & _MILD))
