@@ -156,7 +156,7 @@ class Scope:
         wanted = values.normalised(arguments.checked_words(label, "A label"))
         for scope in (self.name, *self.shared):
             with self._store.reading(scope) as view:
-                if stored := values.current(view, wanted):
+                if stored := values.look_up(view, wanted):
                     return values.value_of(stored)
         return None
 

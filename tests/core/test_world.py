@@ -121,7 +121,7 @@ def test_values_are_exact_and_keep_their_history(ana, clock):
 )
 def test_values_said_in_conversation(ana, first, then, label, value):
     tell(ana, [first, then, "My sister's number is 555-0999."])
-    assert ana.get(label) == value
+    assert ana.get(label) == ana.get(label.split()[0]) == value
     ana.set(label, "by hand")
     assert ana.get(label) == "by hand"
     held = [

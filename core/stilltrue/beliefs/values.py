@@ -50,6 +50,13 @@ def current(view: View, label: str, *, as_of: datetime | None = None) -> StoredC
     return max(held, key=lambda stored: stored.order, default=None)
 
 
+def look_up(view: View, label: str) -> StoredClaim | None:
+    """Nobody chose the labels of values said in conversation, so "phone" finds "phone number"."""
+    said = (current(view, f"{label} {ending}") for ending in ("number", "address", "dose"))
+    spoken = (stored for stored in said if stored and "json" not in stored.claim.features)
+    return current(view, label) or next(spoken, None)
+
+
 def named_in(view: View, query: str) -> list[str]:
     """The labels whose words all occur in the query."""
     if not view.labels:

@@ -25,7 +25,10 @@ SINGLE_VALUED = word_set("""
 """)
 _VITAL = word_set("allergy condition medication instruction name diet pronouns")
 _SLIGHT = word_set("event expense detail measure none")
-_REPORTABLE = word_set("event status decision amount expense schedule owner place plan address")
+_REPORTABLE = word_set(
+    "event status decision amount expense schedule owner place plan address tool"
+)
+_REDACTED = " is [redacted]"
 _PASSES_WITHIN = timedelta(days=7)
 
 _ASKED_TO_REMEMBER = re.compile(
@@ -141,6 +144,8 @@ def _is_worth_keeping(role: str, text: str, reading: Reading) -> bool:
     stated = modality["asserted"] + modality["planned"] + modality["passing"]
     # Where someone was born, or what they once did, is past and still true.
     stated += modality["past"] * max(changes, attribute["origin"] + attribute["event"])
+    if text.rstrip(".!").endswith(_REDACTED):
+        return False  # all that it stated is gone
     if role == "user" and modality["hypothetical"] + modality["quoted"] < 0.5 and endings_in(text):
         return True
     if role != "user":

@@ -16,6 +16,7 @@ _ADDRESS = re.compile(
 )
 _DOSE = re.compile(r"\b\d[\d.,]* ?(?:mg|mcg|µg|ml|g|iu|units?)\b", re.IGNORECASE)
 _OLD_VALUE = re.compile(r"\b(?:from|not|of|was|than|old \w+(?: is)?) $", re.IGNORECASE)
+_PREPOSITION = re.compile(r"\b(?:at|in|for|to) $")
 _QUALIFIERS = word_set("work office home mobile personal delivery billing backup emergency fax")
 _SAME_QUALIFIER = {"cell": "mobile", "shipping": "delivery", "ship": "delivery", "office": "work"}
 _NOT_A_DRUG = word_set("dosage tablet tablets bedtime prescription breakfast dinner evening")
@@ -58,7 +59,10 @@ def subject_of(parse: Parse, speaker: str) -> str:
 def value_of(text: str, parse: Parse, attribute: str) -> str:
     rest = [token for token in parse.rest if token.word[-1].isalnum() or token.word[-1] == "%"]
     fresh = [token for token in rest if not _OLD_VALUE.search(text[: token.start])] or rest
-    if attribute in _NAMED and (run := _first_run(rest, [t for t in fresh if t.is_name])):
+    names = [token for token in fresh if token.is_name]
+    # In "I'm Ana, a nurse at Elm Clinic", the employer is the name after the preposition.
+    placed = [token for token in names if _PREPOSITION.search(text[: token.start])]
+    if attribute in _NAMED and (run := _first_run(rest, placed or names)):
         return text[run[0].start : run[-1].end]
     numbers = [t for t in fresh if t.word in lexicon.NUMBER_WORDS or re.search(r"\d", t.word)]
     if attribute in _MEASURED and numbers:

@@ -124,9 +124,9 @@ class Ranking:
         for beside in (number - 1, number + 1):
             if 0 <= beside < len(episode.passages):
                 yield passage_key(episode.key, beside), LENT[beside - number]
-        # Without a thread or a second voice, messages in a row are only notes.
-        is_dialogue = episode.thread or len(view.voices) > 1
-        if episode.origin is not Origin.OBSERVED or not (is_dialogue or why):
+        # Without a thread or a name, one voice's messages in a row are only notes.
+        are_notes = not (episode.thread or episode.name or why)
+        if episode.origin is not Origin.OBSERVED:
             return
         start, end = episode.passages[number]
         asks = "?" in episode.text[start:end]
@@ -136,6 +136,8 @@ class Ranking:
             for other in view.beside(episode, step, _FURTHEST_IN_A_BURST):
                 turn = step * (int(passed) + 1)
                 if turn not in LENT or (abs(other.at - episode.at) > _PAUSE and not why):
+                    break
+                if are_notes and other.role == episode.role and not passed:
                     break
                 share = LENT_TO_ANSWER if asks and turn == 1 else LENT[turn]
                 if why:
