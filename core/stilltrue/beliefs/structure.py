@@ -16,6 +16,7 @@ ONE_VALUED = 2.0
 RIVAL_NAMES = 4.5
 LEFT_BEHIND = 2.5
 RIVAL_PREFERENCE = 3.5
+RIVAL_FIGURES = 2.0
 IMPLAUSIBLE = -1.5
 SOMEONE_ELSE = -3.0
 OTHER_ATTRIBUTE = -3.5
@@ -27,19 +28,21 @@ DENIED = -4.0
 _NAMED = word_set("residence employer manager")
 _ONE_A_PERSON = _NAMED | word_set("job age name relationship vehicle commute housing")
 _CANNOT_END = word_set("none event expense")
-_GROWS = word_set("taste hobby goal trait")
-_MANY_VALUED = _CANNOT_END | _GROWS | word_set("task possession")
+GROWS = word_set("taste hobby goal trait")
+_MANY_VALUED = _CANNOT_END | GROWS | word_set("task possession")
 _HELD_BY_OTHERS = word_set("manager provider owner relative pet team amount detail status task")
 _OF_THE_SPEAKER = {About.SPEAKER, About.OWN_THING, About.UNSAID}
 _THE_SPEAKER = re.compile(r"\b(?:i|me|us|we|mine)\b|\S.*\b(?:my|our)\b", re.IGNORECASE)
 _PARTING = re.compile(
     r"\d|n['’]t\b|\b(?:no|not|never|quit|stop|g[ai]ve|sold|instead|switch|swap|chang|any ?more|off"
     r"|done|finish|cancel|drop|ditch|hate|dislike|rid|left|out|over|used to|prefer|scrap|abandon"
-    r"|sick|tired|bore|lost|retire|reach|hit|these days|now\W*$|become|turns)",
+    r"|sick|tired|bore|lost|retire|reach|hit|these days|now\W*$|become|turns|after)",
     re.IGNORECASE,
 )
 _CALLED = re.compile(r"\b(?:called|named|name is) [A-Z]")
 _PREFERRED = re.compile(r"\bprefer (?:an? |the )?([\w-]+) (\w+)(?: now| these days| instead)?\W*$")
+_FIGURES = word_set("schedule amount measure medication age")
+_FIGURE = re.compile(r"\d[\d:.,]*\d|\d|\w+day(?<!today)(?<!yesterday)")
 _POSSESSIVE = re.compile(r"\w['’]s ")
 _LEFT_BEHIND = re.compile(
     r"\b(?:dropped|ditched|quit|left|sold|cancell?ed|replaced|stopped \w+ing|instead of"
@@ -56,12 +59,13 @@ _DENIAL = re.compile(
 def with_structure(change: float, earlier: Claim, later: Claim, *, aliased: bool) -> float:
     """The judge's probability of a change, moved by the rules."""
     rival = one_valued(earlier, later, aliased=aliased)
-    grows = sum(p for name, p in earlier.features["attributes"].items() if name in _GROWS)
+    grows = sum(p for name, p in earlier.features["attributes"].items() if name in GROWS)
     shift = (
         ONE_VALUED * rival
         + RIVAL_NAMES * bool(rival and rival_names(earlier, later))
         + LEFT_BEHIND * _leaves_behind(earlier, later)
         + RIVAL_PREFERENCE * _prefers_another(earlier, later)
+        + RIVAL_FIGURES * _gives_another_figure(earlier, later)
         + IMPLAUSIBLE * (1 - plausibility(earlier, later))
         + SOMEONE_ELSE * _is_about_someone_else(earlier, later)
         + OTHER_ATTRIBUTE * _is_another_attribute(earlier, later)
@@ -139,6 +143,22 @@ def _prefers_another(earlier: Claim, later: Claim) -> bool:
     one, two = (_PREFERRED.search(claim.text.casefold()) for claim in (earlier, later))
     is_own = _is_the_speakers(earlier) and _is_the_speakers(later)
     return bool(is_own and one and two and one[2] == two[2] and one[1] != two[1])
+
+
+def _gives_another_figure(earlier: Claim, later: Claim) -> bool:
+    """A new time, amount or dose, said of something that the earlier claim names."""
+    old, new = (set(_FIGURE.findall(claim.text.casefold())) for claim in (earlier, later))
+    terms, known = set(later.features["terms"]), set(earlier.features["terms"])
+    is_a_thing = later.features["about"] in (About.THING, About.PERSON)
+    subject = content_stems(later.subject) if is_a_thing else frozenset()
+    return bool(
+        earlier.attribute in _FIGURES
+        and later.attribute not in _CANNOT_END
+        and old - new
+        and new - old
+        and terms & known
+        and subject <= known
+    )
 
 
 def _leaves_behind(earlier: Claim, later: Claim) -> bool:

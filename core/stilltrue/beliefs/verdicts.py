@@ -9,7 +9,7 @@ from stilltrue.stored import Claim, Link, Modality, Relation, Signal, StoredClai
 from stilltrue.text.words import word_set, words
 
 SUPERSEDES_FROM = 0.78
-CONTESTS_FROM = 0.7
+CONTESTS_FROM = 0.72
 READ_TOGETHER_FROM = 0.3
 REPEATS_FROM = 0.8
 _MAY_REPEAT = 0.45

@@ -31,7 +31,8 @@ _LEANS_ON_CONTEXT = re.compile(
 )
 _ABOUT_THE_PAST = re.compile(
     r"\b(?:did|was|were|had|before|previous(?:ly)?|used to|former(?:ly)?|old|earlier|ever|past"
-    r"|history|original(?:ly)?|first|prior|changed?|why|when|how long|ago|lived|worked)\b",
+    r"|history|original(?:ly)?|first|prior|changed?|why|when|how long|ago"
+    r"|lived|worked|happened|went|timeline|story|so far)\b",
     re.IGNORECASE,
 )
 _ASKS_WHY = re.compile(
@@ -111,8 +112,9 @@ def with_meaning(cues: Cues, encoding: Vectors) -> Cues:
     """Adds which attribute the query asks about, and which standing preferences it implies."""
     reading = shipped_heads().read(cues.subject, encoding)
     needs = {name: share for name, share in reading.need.above(0.15).items() if name != "none"}
-    # What happened once is a matter of record, whatever anyone prefers.
-    is_request = not cues.about_the_past or _ASKS_ADVICE.search(cues.query)
+    # What happened, or what is so of someone else, is a matter of record and not of taste.
+    is_of_another = bool(cues.speakers) and cues.asker not in cues.speakers
+    is_request = not (cues.about_the_past or is_of_another) or _ASKS_ADVICE.search(cues.query)
     return replace(cues, attributes=reading.attribute.above(0.1), needs=needs if is_request else {})
 
 

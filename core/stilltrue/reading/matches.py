@@ -13,6 +13,7 @@ MEANING_FLOOR = 0.05
 # more, or the query is about nothing here and the rest is noise.
 RELATED = 0.2
 RELATED_BELIEF = 0.15
+RELATED_TO_A_SPEAKER = 0.1
 BEST_RELATED = 0.3
 COVERAGE_WEIGHT = 0.45
 
@@ -37,6 +38,7 @@ class Matches:
 
     terms: float
     limit: int
+    names_a_speaker: bool = False
     meaning: dict[int, float] = field(default_factory=dict)
     keywords: dict[int, float] = field(default_factory=dict)
     linked: dict[int, float] = field(default_factory=dict)
@@ -47,6 +49,8 @@ class Matches:
         """The score's parts for each hit that has anything to do with the query."""
         rare, terms = rare_word_score(documents), max(self.terms, 1.0)
         unlisted = {claims: self._unlisted(claims) for claims in (False, True)}
+        # A question about someone in the chat is about this memory, however it is worded.
+        needed = RELATED_TO_A_SPEAKER if self.names_a_speaker else RELATED
         found, best = {}, 0.0
         for key in self.meaning.keys() | self.keywords.keys():
             cosine = self.meaning.get(key, unlisted[is_claim(key)])
@@ -54,7 +58,7 @@ class Matches:
             relation = cosine + COVERAGE_WEIGHT * rare_words / terms
             if key in self.dated or (key not in self.meaning and rare_words >= terms / 3):
                 relation = max(relation, BEST_RELATED)
-            if relation >= (RELATED_BELIEF if is_claim(key) else RELATED) or not self.meaning:
+            if relation >= (RELATED_BELIEF if is_claim(key) else needed) or not self.meaning:
                 best = max(best, relation)
                 found[key] = {
                     "meaning": meaning_score(cosine),
@@ -62,7 +66,7 @@ class Matches:
                 }
         # Among more messages, one is likelier to come close by chance.
         bar = RELATED + (BEST_RELATED - RELATED) * min(1.0, math.log10(max(documents, 1)) / 2.5)
-        return found if best >= bar or not self.meaning else {}
+        return found if best >= bar or self.names_a_speaker or not self.meaning else {}
 
     def _unlisted(self, claims: bool) -> float:
         """A guess at the cosine of a hit that only its words found."""

@@ -16,9 +16,10 @@ from stilltrue.store import Store
 from stilltrue.stored import Vectors, episode_key_of
 from stilltrue.view import View
 
-TOKENS_A_HIT = 14
+TOKENS_A_HIT = 12
 LINK_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.6
+_ZONES = 6 * 3_600
 _LINKED_PER_NAME = 6
 # People tell of things a little after they happen.
 _TOLD_WITHIN = timedelta(days=7)
@@ -55,8 +56,14 @@ def search(
         end = min((period.end + _TOLD_WITHIN).timestamp(), until or math.inf)
         since = period.start.timestamp()
         searches += [Search("passage", query, limit // 3, since, end) for query in queries]
+        if period.unit == "day":
+            # What was said on one day is little enough to consider whole, in whatever zone.
+            day = since - _ZONES, min(period.end.timestamp() + _ZONES, end)
+            searches += [Search("passage", query, limit, *day) for query in queries[:1]]
 
     matches = Matches(terms=len(keywords.of_query(cues.subject).indices), limit=limit)
+    matches.names_a_speaker = bool(cues.speakers) and len(view.voices) > 1
+    is_about_then = cues.about_the_past or not all(period.relative for period in cues.periods)
     results = store.index.search(view.scope, probe.dimensions, searches) if searches else []
     for asked, scores in zip(searches, results, strict=True):
         if isinstance(asked.query, Keywords):
@@ -66,7 +73,7 @@ def search(
             matches.meaning.update({k: (v - probe.baseline) / spread for k, v in scores.items()})
         for key in scores if asked.since is not None else ():
             episode = view.episodes.get(episode_key_of(key))
-            if episode and closeness(episode.at, cues) == 1 and cues.about_the_past:
+            if episode and closeness(episode.at, cues) == 1 and is_about_then:
                 matches.dated.add(key)
     matches.hits = matches.related(len(view.episodes))
     _follow_names(store, view, cues, probe, matches, until)

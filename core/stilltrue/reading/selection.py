@@ -5,6 +5,7 @@ from datetime import datetime
 
 from stilltrue.beliefs import values
 from stilltrue.beliefs.decay import strength
+from stilltrue.beliefs.structure import GROWS
 from stilltrue.reading.belief_ranking import rank_beliefs
 from stilltrue.reading.cues import Cues
 from stilltrue.reading.entries import Quoter
@@ -26,7 +27,8 @@ from stilltrue.view import View
 
 EMOTION_WEIGHT = 1.5
 STRENGTH_WEIGHT = 0.2
-OUTDATED_COST = 2.0
+OUTDATED_COST = 1.0
+_SURE_OF_ATTRIBUTE = 0.5
 # A belief that is most of its passage stands for it.
 _STANDS_FOR = 0.8
 # The packer gets about half as much again as fits to choose from.
@@ -167,8 +169,11 @@ def _finished(
 
 
 def _was_replaced(quoter: Quoter, stored: StoredClaim) -> bool:
+    """Where the judgement is less sure, the belief is shown with its mark instead."""
     attributes = {each.claim.attribute for each in quoter.successors(stored)}
-    return stored.claim.single or stored.claim.attribute in attributes
+    attribute = stored.claim.attribute
+    is_sure = stored.claim.features.get("attributes", {}).get(attribute, 1.0) >= _SURE_OF_ATTRIBUTE
+    return is_sure and (stored.claim.single or (attribute in attributes and attribute not in GROWS))
 
 
 def _is_in_conversation(view: View, cues: Cues, episode_key: int) -> bool:

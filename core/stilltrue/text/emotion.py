@@ -27,4 +27,4 @@ def emotional_weight(text: str) -> float:
     said = _FEELINGS.intersection(text.casefold().translate(_PUNCTUATION).split())
     if not said:
         return 0.0
-    return min(1.0, 0.8 * len(said & _STRONG) + 0.35 * len(said & _MILD))
+    return min(1.0, 0.8 * len(said & _STRONG) + 0.2 * len(said & _MILD))
