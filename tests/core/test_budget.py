@@ -91,3 +91,9 @@ def test_without_a_vocabulary_bytes_are_counted_with_one_warning(monkeypatch, ca
     fallback = token_counter("p50k_edit")
     assert [fallback("héllo"), fallback("汤")] == [6, 3]
     assert caplog.text.count("UTF-8 bytes") == 1
+
+
+def test_a_budget_in_bytes_is_not_spent_on_the_opening(folder):
+    with Memory(folder, tokenizer=lambda text: len(text.encode())) as memory:
+        memory.scope("ana").observe("We moved to Graz last week.")
+        assert "Graz" in memory.scope("ana").recall("Where do I live?", budget=200).text

@@ -14,7 +14,7 @@ from stilltrue.text.words import STOPWORDS, content_stems, words
 
 # A point of score multiplies an entry's worth by e; this is how much its length divides it.
 LENGTH_COST = 0.5
-_PREAMBLE_FROM_BUDGET = 100
+_FRAME_SHARE = 0.4  # beyond this share of the budget, the opening instruction is left out
 _DOCUMENTS_SHARE = 0.5
 _CONSTANTS_AND_VALUES = (Kind.CONSTANT, Kind.VALUE)
 _COMPARED_CHARACTERS = 5_000
@@ -43,9 +43,7 @@ def pack(
 ) -> Packed:
     if not entries and not notices:
         return Packed("", 0, [], [])
-    preamble = budget >= _PREAMBLE_FROM_BUDGET and bool(entries)
-    if count(render([], notices, preamble=preamble)) > budget:
-        preamble = False
+    preamble = bool(entries) and count(render([], notices, preamble=True)) <= _FRAME_SHARE * budget
     packer = _Packer(budget - count(render([], notices, preamble=preamble)), count, query)
     documents = [entry for entry in entries if entry.kind is Kind.DOCUMENT]
     memories = [entry for entry in entries if entry.kind in (Kind.EPISODE, Kind.BELIEF)]
