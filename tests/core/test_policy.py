@@ -164,3 +164,16 @@ def test_the_veto_sees_redacted_text_and_gives_its_reason(folder):
 def test_a_bad_policy_is_refused(bad):
     with pytest.raises(InputError):
         Policy(**bad)
+
+
+def test_only_the_user_can_state_forgotten_words_again(ana):
+    ana.forget(ana.observe("I live in Cork.").changes[0].id)
+    assert ana.observe("I live in Cork.").decisions[0].reason == "forgotten on request"
+    assert ana.remember("I live in Cork.", role="assistant").decisions[0].outcome == "skipped"
+    ana.remember("I live in Cork.")
+    assert beliefs(ana) == ["I live in Cork."]
+
+
+def test_a_message_that_names_another_scope_stays_in_the_callers(memory, ana):
+    ana.observe({"content": "I keep bees.", "scope": "bo", "user_id": "bo"})
+    assert (memory.scopes(), beliefs(ana)) == (["ana"], ["I keep bees."])

@@ -79,11 +79,13 @@ def extract(
     """The claims by the position of their statement in `spans`."""
     claims: dict[int, Claim] = {}
     subject = None
+    seen: set[str] = set()
     for position, (start, end) in enumerate(spans):
         text = episode.text[start:end]
         insisted = episode.origin is Origin.STATED or _is_asked_to_remember(episode, text)
-        if not insisted and not _may_state(episode.role, text):
+        if text in seen or not (insisted or _may_state(episode.role, text)):
             continue
+        seen.add(text)
         reading = heads.read(text, encodings[position])
         if insisted or _is_worth_keeping(episode.role, text, reading):
             parsed = parse(text, heads.common_words)

@@ -24,7 +24,7 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _OFF_THE_RECORD = re.compile(
-    r"(?:^|[.!?,;:(\n—-]\s*|\b(?:please|but|and|just)\s+)"
+    r"(?:^|[.!?,;:(\n—-]\s{0,4}|\b(?:please|but|and|just)\s{1,4})"
     r"(?:(?:do not|don['’]?t|never) (?:remember|store|save|record|memori[sz]e|log) "
     r"(?:any of )?(?:this|that|it|what I)\b(?! (?:file|document|page|movie|song|one|to|as|in)\b)"
     r"|(?:this is |keep this )?off the record\b)"

@@ -7,7 +7,7 @@ from datetime import datetime
 from stilltrue.messages import Message
 from stilltrue.records import Decision, Outcome, Receipt
 from stilltrue.store import Store
-from stilltrue.stored import Origin, StoredEpisode
+from stilltrue.stored import Origin, Span, StoredEpisode
 from stilltrue.text.sentences import passage_spans, sentence_spans
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
@@ -33,12 +33,17 @@ class _Draft:
     outcome: Outcome | None = None
     episode: StoredEpisode | None = None
     queued: bool = False
+    insisted: bool = False  # the user states it outright, even if it was once forgotten
 
     def decision(self) -> Decision:
         outcome = self.outcome or Outcome.KEPT
         reasons = ["already stored"] if outcome is Outcome.UNCHANGED else self.screened.reasons
         reason = "; ".join(reasons)
         return Decision(id=self.id, outcome=outcome, reason=reason, queued=self.queued)
+
+    def forgotten(self, view: View) -> list[Span]:
+        buried = frozenset() if self.insisted else view.buried
+        return buried_spans(self.screened.text, view.scope.secret, buried)
 
     def because(self, reason: str) -> None:
         self.screened = replace(self.screened, reasons=(*self.screened.reasons, reason))
@@ -50,6 +55,10 @@ def write(store: Store, scope: str, messages: Sequence[Message], origin: Origin)
     with store.reading(scope) as view:
         ids = assign_ids(view, messages, [each.text for each in screened])
         drafts = [_Draft(*parts) for parts in zip(messages, ids, screened, strict=True)]
+        for draft in drafts:
+            draft.insisted = (
+                origin is Origin.STATED and draft.message.role == "user" and not draft.message.id
+            )
         _compare_with_stored(view, drafts)
         replacing = {draft.id for draft in drafts if draft.id in view.episode_keys}
     for draft in drafts:
@@ -99,7 +108,7 @@ def _compare_with_stored(view: View, drafts: Sequence[_Draft]) -> None:
         elif known and _is_same(view, known, draft):
             draft.outcome = Outcome.UNCHANGED
         else:
-            spans = buried_spans(draft.screened.text, view.scope.secret, view.buried)
+            spans = draft.forgotten(view)
             draft.screened = withholding(draft.screened, spans, _FORGOTTEN)
             if known and not draft.message.at:
                 # An edit stays where the message was in time.
@@ -131,7 +140,7 @@ def _make_room(transaction: Transaction, drafts: list[_Draft]) -> None:
         known = view.episode(draft.id)
         if known and _is_same(view, known, draft):
             draft.outcome = Outcome.UNCHANGED
-        elif buried_spans(draft.screened.text, view.scope.secret, view.buried):
+        elif draft.forgotten(view):
             draft.outcome, draft.screened = Outcome.SKIPPED, Screened("", (_FORGOTTEN,))
         elif known:
             transaction.remove_episodes([known.key])
