@@ -54,7 +54,7 @@ class Origin(StrEnum):
 
 
 class Modality(StrEnum):
-    """How a claim was put. Only the first four become beliefs."""
+    """How a claim was put. Only the first three become beliefs."""
 
     ASSERTED = "asserted"
     PLANNED = "planned"
