@@ -93,6 +93,13 @@ class Author(StrEnum):
     CONSOLIDATION = "consolidation"
     USER = "user"
 
+    @property
+    def authority(self) -> int:
+        return _AUTHORITY[self]
+
+
+_AUTHORITY = {author: rank for rank, author in enumerate(Author)}
+
 
 @dataclass(frozen=True, slots=True)
 class StoredScope:
@@ -176,6 +183,11 @@ class StoredClaim:
     @property
     def episode_key(self) -> int:
         return self.key >> _NUMBER_BITS
+
+    @property
+    def began(self) -> datetime:
+        """Since when it has held: when it was said, or the earlier date that it gives."""
+        return min(self.claim.valid_from or self.at, self.at)
 
     @property
     def order(self) -> tuple[datetime, int]:

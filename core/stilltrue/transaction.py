@@ -9,7 +9,6 @@ from stilltrue.ledger import claims, episodes, jobs, scopes
 from stilltrue.ledger.database import Connection
 from stilltrue.records import Change, Status
 from stilltrue.stored import (
-    Author,
     Claim,
     Link,
     Relation,
@@ -21,8 +20,6 @@ from stilltrue.stored import (
     number_of,
 )
 from stilltrue.view import View
-
-_AUTHORITY = {author: rank for rank, author in enumerate(Author)}
 
 
 class Transaction:
@@ -115,7 +112,7 @@ class Transaction:
         """Adds links. One replaces another between the same claims unless its author is weaker."""
         for link in new:
             known = self.view.links.get(link.earlier, {}).get(link.later)
-            if known != link and (not known or _AUTHORITY[known.author] <= _AUTHORITY[link.author]):
+            if known != link and (not known or known.author.authority <= link.author.authority):
                 self.view.put_link(link)
                 self._new_links[link.earlier, link.later] = link
                 self._touch([link.earlier, link.later])

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from stilltrue.extraction.statements import statement_spans
 from stilltrue.text.dates import find_periods
-from stilltrue.text.sentences import PASSAGE_CHARACTERS, passage_spans, sentence_spans
+from stilltrue.text.sentences import PASSAGE_CHARACTERS, passage_spans
 
 WEDNESDAY = datetime(2025, 3, 12, 15, tzinfo=UTC)
 
 
 def statements(text):
-    return [text[a:b] for a, b in statement_spans(text, passage_spans(sentence_spans(text)))]
+    return [text[a:b] for a, b in statement_spans(text, passage_spans(text))]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=20).map("".join))
 def test_statements_are_ordered_bounded_and_start_with_each_passage(text):
-    passages = passage_spans(sentence_spans(text))
+    passages = passage_spans(text)
     spans = statement_spans(text, passages)
     assert all(0 < end - start <= PASSAGE_CHARACTERS for start, end in spans)
     assert spans == sorted(spans)

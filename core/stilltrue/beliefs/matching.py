@@ -94,9 +94,7 @@ def _nearby(view: View, new: StoredClaim, encoding: Vectors) -> Iterator[tuple[S
 def _may_bear(earlier: StoredClaim, later: StoredClaim) -> bool:
     if earlier.role == "user" and later.role != "user":
         return False  # an assistant or a tool neither overrides the user nor adds to their word
-    if earlier.valid_to is not None and earlier.valid_to < min(
-        later.claim.valid_from or later.at, later.at
-    ):
+    if earlier.valid_to is not None and earlier.valid_to < later.began:
         return False  # it was over before this was said
     if earlier.episode_key == later.episode_key and later.claim.signal is not Signal.CHANGE:
         return False

@@ -50,7 +50,7 @@ def reconcile(view: View, touched: Iterable[int]) -> list[StoredClaim]:
         earlier = [(link, belief_of[link.earlier + link.later - stored.key]) for link in links]
         for link, belief in earlier:
             if link.relation is Relation.SUPERSEDES:
-                belief.close(min(stored.claim.valid_from or stored.at, stored.at))
+                belief.close(stored.began)
         repeated = [
             belief
             for link, belief in earlier

@@ -6,10 +6,9 @@ from datetime import datetime
 
 from stilltrue.beliefs.decay import strength
 from stilltrue.records import Belief, Episode, Status
-from stilltrue.stored import Author, StoredClaim, StoredEpisode, worst
+from stilltrue.stored import StoredClaim, StoredEpisode, worst
 from stilltrue.view import View
 
-_AUTHORITY = {author: rank for rank, author in enumerate(Author)}
 _CONTESTED_CONFIDENCE = 0.6
 
 
@@ -45,7 +44,7 @@ def support(evidence: Sequence[StoredClaim]) -> float:
 
 def leading(evidence: Sequence[StoredClaim]) -> StoredClaim:
     """The claim that words the belief: the first from the best author."""
-    return max(evidence, key=lambda stored: _AUTHORITY[stored.claim.author])
+    return max(evidence, key=lambda stored: stored.claim.author.authority)
 
 
 def sources(view: View, evidence: Sequence[StoredClaim]) -> tuple[str, ...]:

@@ -4,13 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from stilltrue.stored import Span, StoredClaim, StoredEpisode
-from stilltrue.text.sentences import passage_spans, sentence_spans
+from stilltrue.text.sentences import overlap, passage_spans
 from stilltrue.text.words import words
 from stilltrue.writing.screening import WITHHELD
-
-
-def overlap(one: Span, other: Span) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
 
 
 def cut(
@@ -32,7 +28,7 @@ def cut(
         for each, start, end in ((each, each.claim.start, each.claim.end) for each in claims)
         if not any(overlap((start, end), span) for span in cuts)
     ]
-    return replace(episode, text=text, passages=passage_spans(sentence_spans(text))), kept
+    return replace(episode, text=text, passages=passage_spans(text)), kept
 
 
 def _joined(spans: Iterable[Span]) -> list[Span]:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from stilltrue.control import removal
-from stilltrue.control.cutting import overlap
 from stilltrue.control.echoes import Wording, echoes, wording
 from stilltrue.control.finding import unknown
 from stilltrue.errors import NotFoundError
@@ -13,6 +12,7 @@ from stilltrue.ledger import progress, scopes
 from stilltrue.ledger.state import erase_scope
 from stilltrue.store import Store
 from stilltrue.stored import Origin, Span, StoredEpisode
+from stilltrue.text.sentences import overlap
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
 from stilltrue.writing.tombstones import tombstone

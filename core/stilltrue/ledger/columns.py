@@ -14,6 +14,14 @@ _MICROSECOND = timedelta(microseconds=1)
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
+def to_microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_microseconds(count: int) -> datetime:
+    return _EPOCH + count * _MICROSECOND
+
+
 class Instant(sa.TypeDecorator[datetime]):
     """An aware time, as microseconds since 1970."""
 
@@ -21,10 +29,10 @@ class Instant(sa.TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> int | None:
-        return None if value is None else (value - _EPOCH) // _MICROSECOND
+        return None if value is None else to_microseconds(value)
 
     def process_result_value(self, value: int | None, dialect: sa.Dialect) -> datetime | None:
-        return None if value is None else _EPOCH + value * _MICROSECOND
+        return None if value is None else from_microseconds(value)
 
 
 class ExactText(sa.TypeDecorator[str]):

@@ -1,19 +1,18 @@
 """How far consolidation has got, in each scope and in the store."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from stilltrue.ledger import leases, settings
+from stilltrue.ledger.columns import from_microseconds, to_microseconds
 from stilltrue.ledger.schema import counters
 from stilltrue.ledger.statements import upsert
 from stilltrue.stored import StoredScope
 
 _FINISHED = "consolidated_at"
 _PREFIX = "consolidated/"
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 class Progress(NamedTuple):
@@ -29,11 +28,11 @@ def of_scope(connection: sa.Connection, scope: StoredScope) -> Progress | None:
     if not found:
         return None
     version, microseconds = (found[name] for name in _names(scope))
-    return Progress(version, _EPOCH + microseconds * _MICROSECOND)
+    return Progress(version, from_microseconds(microseconds))
 
 
 def record(connection: sa.Connection, scope: StoredScope, progress: Progress) -> None:
-    values = progress.version, (progress.at - _EPOCH) // _MICROSECOND
+    values = progress.version, to_microseconds(progress.at)
     rows = [{"name": n, "value": v} for n, v in zip(_names(scope), values, strict=True)]
     connection.execute(upsert(connection, counters, "value"), rows)
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from stilltrue.extraction.heads import Heads
 from stilltrue.llm.drafting import BELIEVED, Draft, refined
-from stilltrue.llm.findings import overlap, span_of
+from stilltrue.llm.findings import span_of
 from stilltrue.llm.grounding import supported
 from stilltrue.llm.planning import Place, Refinement
 from stilltrue.llm.relations import Suggestion, checked, is_guesswork, is_the_users_call, misjudged
 from stilltrue.stored import Author, Link, Relation, StoredClaim, StoredEpisode
+from stilltrue.text.sentences import overlap
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
 from stilltrue.writing.tombstones import tombstone

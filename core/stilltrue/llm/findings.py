@@ -9,6 +9,7 @@ from stilltrue.llm.briefing import Briefing
 from stilltrue.llm.grounding import locate, supported
 from stilltrue.llm.reply import Proposed
 from stilltrue.stored import Span, StoredClaim, StoredEpisode
+from stilltrue.text.sentences import overlap
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +25,6 @@ class Finding:
     @property
     def text(self) -> str:
         return self.episode.text[self.span[0] : self.span[1]]
-
-
-def overlap(one: Span, other: Span) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
 
 
 def span_of(stored: StoredClaim) -> Span:

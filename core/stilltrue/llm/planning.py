@@ -8,10 +8,11 @@ from stilltrue.extraction.heads import shipped_heads
 from stilltrue.extraction.judge import Verdict, judge
 from stilltrue.llm.briefing import Briefing, claims_of
 from stilltrue.llm.drafting import BELIEVED, Draft, draft
-from stilltrue.llm.findings import Finding, overlap, span_of
+from stilltrue.llm.findings import Finding, span_of
 from stilltrue.llm.reply import Bearing
 from stilltrue.store import Store
 from stilltrue.stored import Claim, StoredEpisode
+from stilltrue.text.sentences import overlap
 from stilltrue.view import View
 from stilltrue.writing.analysis import Proposal, as_stored
 from stilltrue.writing.linking import Plan, plan_links

@@ -4,7 +4,6 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence, Sized
-from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T", bound=Sized)
@@ -24,13 +23,13 @@ def map_on_cores(call: Callable[[T], R], inputs: Sequence[T]) -> list[R]:
     failures: list[BaseException] = []
 
     def work() -> None:
-        while waiting and not failures:
-            position = None
-            with suppress(IndexError):  # another thread took the last one
-                position = waiting.pop()
+        while not failures:
             try:
-                if position is not None:
-                    results[position] = call(inputs[position])
+                position = waiting.pop()
+            except IndexError:
+                return  # none is left
+            try:
+                results[position] = call(inputs[position])
             except BaseException as error:
                 failures.append(error)
 

@@ -11,7 +11,7 @@ from stilltrue.reading.entry import Entry
 from stilltrue.reading.ranking import Parts
 from stilltrue.records import Kind, Status
 from stilltrue.stored import Relation, Span, StoredClaim, StoredEpisode, worst
-from stilltrue.text.sentences import trimmed
+from stilltrue.text.sentences import overlap, trimmed
 from stilltrue.text.words import content_stems, fingerprint, words
 from stilltrue.view import View
 
@@ -34,15 +34,13 @@ class Quoter:
 
     def is_known(self, stored: StoredClaim) -> bool:
         """Whether it may be shown at all."""
-        began = min(stored.claim.valid_from or stored.at, stored.at)
-        is_early = self._past and began > self._moment
-        return not (is_early or stored.faded or stored.status is Status.RETRACTED)
+        return self._is_said(stored) and not stored.faded and stored.status is not Status.RETRACTED
 
     def claims_within(self, episode: StoredEpisode, span: Span) -> list[StoredClaim]:
         if episode.key not in self._view.claims_of:
             return []
         claims = self._view.claims_in(episode.key)
-        return [each for each in claims if each.claim.start < span[1] and span[0] < each.claim.end]
+        return [each for each in claims if overlap((each.claim.start, each.claim.end), span)]
 
     def belief(self, stored: StoredClaim, parts: Parts) -> Entry:
         episode = self._view.episodes[stored.episode_key]
@@ -61,8 +59,6 @@ class Quoter:
         self, episode: StoredEpisode, span: Span, claims: list[StoredClaim], parts: Parts
     ) -> list[Entry]:
         """The passage whole if its beliefs stand alike, or else what lies between them."""
-        if not claims:
-            return [self._entry(episode, span, claims, parts)]
         statuses = {self.status(each) for each in claims}
         if Status.RETRACTED in statuses:
             return []
@@ -80,7 +76,7 @@ class Quoter:
         found: list[StoredClaim] = []
         seen, waiting = {stored.belief_id}, [stored]
         while waiting:
-            for other in self._linked(waiting.pop(), (Relation.SUPERSEDES,), later_only=True):
+            for other in self._linked(waiting.pop(), Relation.SUPERSEDES, later_only=True):
                 if other.belief_id not in seen:
                     seen.add(other.belief_id)
                     (waiting if self.status(other) is Status.SUPERSEDED else found).append(other)
@@ -92,9 +88,9 @@ class Quoter:
         if status is Status.SUPERSEDED:
             found = self.successors(stored)
         elif status is Status.CONTESTED:
-            found = list(self._linked(stored, (Relation.CONTESTS,), later_only=False))
+            found = list(self._linked(stored, Relation.CONTESTS, later_only=False))
         else:
-            found = list(self._linked(stored, (Relation.APART,), later_only=True))
+            found = list(self._linked(stored, Relation.APART, later_only=True))
         held = [
             each for each in found if self.is_known(each) and each.belief_id != stored.belief_id
         ]
@@ -124,12 +120,8 @@ class Quoter:
             unclaimed = unclaimed.replace(self._view.quote(stored), "")
         stems = _stems(unclaimed)
         for ender in endings.enders(self._view, stems):
-            is_later = entry.at <= ender.at and (entry.at, entry.episode_key) < (
-                ender.at,
-                ender.episode_key,
-            )
             if (
-                is_later
+                (entry.at, entry.episode_key) < (ender.at, ender.episode_key)
                 and (ender.role, ender.name) == (entry.role, entry.name)
                 and self.is_known(ender)
                 and endings.ends(ender, unclaimed, stems)
@@ -146,16 +138,14 @@ class Quoter:
         return {term[: max(3, len(term) - 1)] for terms in named for term in terms}
 
     def _is_said(self, stored: StoredClaim) -> bool:
-        return (
-            not self._past or min(stored.claim.valid_from or stored.at, stored.at) <= self._moment
-        )
+        return not self._past or stored.began <= self._moment
 
     def _linked(
-        self, stored: StoredClaim, relations: tuple[Relation, ...], *, later_only: bool
+        self, stored: StoredClaim, relation: Relation, *, later_only: bool
     ) -> Iterator[StoredClaim]:
         for key in self._view.beliefs[stored.belief_id]:
             for other, link in self._view.links.get(key, {}).items():
-                if link.relation in relations and (link.later == other or not later_only):
+                if link.relation is relation and (link.later == other or not later_only):
                     yield self._view.claims[other]
 
     def _entry(

@@ -15,7 +15,7 @@ from stilltrue.ledger.statements import in_chunks
 from stilltrue.state import item_mirror, item_search
 from stilltrue.state.encoding import json_text
 from stilltrue.store import Store
-from stilltrue.text.sentences import passage_spans, sentence_spans
+from stilltrue.text.sentences import passage_spans
 
 if TYPE_CHECKING:
     from stilltrue.memory import Memory
@@ -170,7 +170,7 @@ def _stored(namespace: Namespace, key: str, item: NewItem, now: datetime) -> Sto
     if item.lifetime is not None and not 0 <= item.lifetime <= _LONGEST_LIFETIME:
         raise InputError("An item's time to live must lie between 0 and 1,000 years, or be None.")
     texts = map(storable, dict.fromkeys(item.texts))
-    passages = [text[a:b] for text in texts for a, b in passage_spans(sentence_spans(text))]
+    passages = [text[a:b] for text in texts for a, b in passage_spans(text)]
     return StoredItem(
         namespace=namespace,
         key=key,

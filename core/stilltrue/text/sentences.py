@@ -1,7 +1,7 @@
 """Splits text into sentences and passages, as spans so that quotes stay verbatim."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from stilltrue.stored import Span
 
@@ -34,15 +34,19 @@ def sentence_spans(text: str) -> list[Span]:
     return spans
 
 
-def passage_spans(sentences: Sequence[Span]) -> tuple[Span, ...]:
+def passage_spans(text: str) -> tuple[Span, ...]:
     """Joins neighbouring sentences into passages."""
     passages: list[Span] = []
-    for start, end in sentences:
+    for start, end in sentence_spans(text):
         if passages and end - passages[-1][0] <= PASSAGE_CHARACTERS:
             passages[-1] = (passages[-1][0], end)
         else:
             passages.append((start, end))
     return tuple(passages)
+
+
+def overlap(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
 
 
 def trimmed(text: str, start: int, end: int) -> Span:

@@ -10,7 +10,7 @@ from stilltrue.errors import ModelError
 from stilltrue.extraction.heads import shipped_heads
 from stilltrue.extraction.judge import judge
 from stilltrue.store import Store
-from stilltrue.stored import Link, StoredClaim, StoredEpisode, Vectors, claim_key
+from stilltrue.stored import Link, StoredClaim, StoredEpisode, claim_key
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
 from stilltrue.writing.analysis import Analysis, Proposal, analyse
@@ -54,7 +54,6 @@ def prepare(
 def plan_links(store: Store, scope: str, proposed: Proposed) -> Plan:
     """May raise `ModelError`."""
     plan, found = Plan(), []
-    waiting: list[tuple[StoredClaim, Vectors]] = []
     for position, (episode, proposals) in enumerate(proposed):
         plan.claims.append([])
         for number, proposal in enumerate(proposals):
@@ -68,7 +67,7 @@ def plan_links(store: Store, scope: str, proposed: Proposed) -> Plan:
                 belief_id="",
             )
             plan.claims[-1].append((unwritten, proposal))
-            waiting.append((unwritten, proposal.encoding))
+    waiting = [(new, proposal.encoding) for own in plan.claims for new, proposal in own]
     batch = None
     for start in range(0, len(waiting), _CLAIMS_PER_LOCK):
         with store.reading(scope) as view:

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from stilltrue.extraction.statements import statement_spans
 from stilltrue.stored import Span
-from stilltrue.text.sentences import passage_spans, sentence_spans
+from stilltrue.text.sentences import passage_spans
 from stilltrue.text.words import fingerprint
 from stilltrue.writing.screening import digest
 
@@ -28,7 +28,7 @@ def buried_spans(text: str, secret: bytes, buried: frozenset[bytes]) -> list[Spa
     keys = _keys(secret, buried)
     return [
         (start, end)
-        for start, end in statement_spans(text, passage_spans(sentence_spans(text)))
+        for start, end in statement_spans(text, passage_spans(text))
         if any(_under(key, text[start:end]) in buried for key in keys)
     ]
 

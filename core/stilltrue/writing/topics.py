@@ -6,7 +6,7 @@ from stilltrue.extraction.heads import Reading, shipped_heads
 from stilltrue.extraction.statements import statement_spans
 from stilltrue.models.embedder import CheckedEmbedder
 from stilltrue.stored import Span
-from stilltrue.text.sentences import passage_spans, sentence_spans
+from stilltrue.text.sentences import passage_spans
 from stilltrue.text.words import content_stems, word_set
 
 _ON_TOPIC = 0.33
@@ -24,7 +24,7 @@ _LABELS_OF_TOPICS = {
 
 def forbidden_spans(text: str, topics: Sequence[str], encoder: CheckedEmbedder) -> list[Span]:
     """Raises `ModelError` if the encoder is down: unscreened text must not be stored."""
-    spans = statement_spans(text, passage_spans(sentence_spans(text)))
+    spans = statement_spans(text, passage_spans(text))
     statements = [text[start:end] for start, end in spans]
     encodings = encoder.embed([*statements, *topics, *(f"my {topic}" for topic in topics)])
     closest = (encodings[: len(spans)] @ encodings[len(spans) :].T).max(axis=1)

@@ -8,7 +8,7 @@ from stilltrue.messages import Message
 from stilltrue.records import Decision, Outcome, Receipt
 from stilltrue.store import Store
 from stilltrue.stored import Origin, Span, StoredEpisode
-from stilltrue.text.sentences import passage_spans, sentence_spans
+from stilltrue.text.sentences import passage_spans
 from stilltrue.transaction import Transaction
 from stilltrue.view import View
 from stilltrue.writing.admission import veto, without_forbidden_topics
@@ -93,7 +93,7 @@ def new_episode(
         learnt_at=now,
         text=text,
         digest=b"",
-        passages=passage_spans(sentence_spans(text)),
+        passages=passage_spans(text),
     )
 
 
