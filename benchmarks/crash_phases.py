@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from stilltrue import Memory, Policy, StoreError
-from stilltrue.ledger.copying import copy_store
+from stilltrue._storage.ledger.copying import copy_store
 from tests.backends.embedders import Switchable
 
 Acknowledge = Callable[[int], None]

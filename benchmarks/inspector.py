@@ -18,13 +18,13 @@ import httpx
 import numpy as np
 
 from stilltrue import Memory
-from stilltrue.messages import Message
-from stilltrue.models.embedder import unit
-from stilltrue.stored import Claim, Link, Origin, Relation
+from stilltrue._messages import Message
+from stilltrue._models.vectors import unit
+from stilltrue._storage.records import Claim, Link, Origin, Relation
+from stilltrue._write.embedding import analyse
+from stilltrue._write.observe import new_episode
 from stilltrue.ui.addresses import folder_of
 from stilltrue.ui.server import Inspector
-from stilltrue.writing.analysis import analyse
-from stilltrue.writing.writer import new_episode
 
 _SCOPE = "bench"
 _NOW = datetime(2025, 6, 2, tzinfo=UTC)

@@ -17,7 +17,7 @@ from benchmarks import datasets
 from benchmarks.datasets import START
 from benchmarks.systems import Mem0, opened
 from stilltrue import Memory
-from stilltrue.models.minilm import MiniLM
+from stilltrue._models.minilm import MiniLM
 
 _ROUNDS = 100
 _BATCH = 256
@@ -121,7 +121,7 @@ class Remembering:
     """Spares the filling of large stores from running a model twice on one input."""
 
     def __enter__(self) -> None:
-        from stilltrue.extraction.judge import Judge
+        from stilltrue._models.judge import Judge
 
         self._real = MiniLM.embed, Judge.verdict
         embed, verdict = self._real
@@ -138,7 +138,7 @@ class Remembering:
         )
 
     def __exit__(self, *exception: object) -> None:
-        from stilltrue.extraction.judge import Judge
+        from stilltrue._models.judge import Judge
 
         MiniLM.embed, Judge.verdict = self._real
 

@@ -13,8 +13,8 @@ import qdrant_edge as edge
 
 from benchmarks.datasets import START
 from stilltrue import Context, ContextStatus, Item, Kind, Memory
-from stilltrue.models.minilm import DIMENSIONS, MiniLM
-from stilltrue.models.tokenizer import token_counter
+from stilltrue._models.minilm import DIMENSIONS, MiniLM
+from stilltrue._models.tokenizer import token_counter
 
 count_tokens = token_counter(None)
 _PEER_HITS = 100

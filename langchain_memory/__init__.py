@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from stilltrue.adapting.exports import load
+from stilltrue._adapters.exports import load
 
 if TYPE_CHECKING:
     from langchain_memory.chain_memory import LongTermMemory

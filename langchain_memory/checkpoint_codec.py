@@ -16,7 +16,8 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _TranscriptRef, _TranscriptWrite
 
-from stilltrue import InputError, state
+from stilltrue import InputError
+from stilltrue._adapters import state
 
 _POINTERS = (_TranscriptRef, _TranscriptWrite)
 

@@ -22,8 +22,9 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptEntry, _TranscriptRef
 
 from langchain_memory.checkpoint_codec import Codec, address_of, config_of
-from stilltrue import InputError, Memory, state
-from stilltrue.arguments import optional_name
+from stilltrue import InputError, Memory
+from stilltrue._adapters import state
+from stilltrue._arguments import optional_name
 
 # LangGraph's own channels for input and routing are often empty, and never replayed.
 _ROUTING = ("__start__", "__pregel_", "branch:", "join:", "start:")

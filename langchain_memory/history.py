@@ -13,8 +13,8 @@ from langchain_core.runnables.history import RunnableWithMessageHistory
 from langchain_memory.transcript import ChatTranscript
 from langchain_memory.window import recent_and_recalled
 from stilltrue import Scope
-from stilltrue.adapting.scopes import required_scope
-from stilltrue.arguments import checked_count, optional_name
+from stilltrue._adapters.scopes import required_scope
+from stilltrue._arguments import checked_count, optional_name
 
 
 class MemoryChatHistory(BaseChatMessageHistory):

@@ -11,7 +11,7 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-from stilltrue.adapting.turns import Said, said
+from stilltrue._adapters.turns import Said, said
 
 SEARCH_TOOL = "search_memory"
 WRITING_TOOLS = ("remember", "correct_memory", "retract_memory")

@@ -11,7 +11,7 @@ from langchain_memory.recalling import Knowledge, Recaller
 from langchain_memory.recording import record
 from langchain_memory.scoping import NO_USER, ScopeChoice, Scoping, thread_of
 from stilltrue import Context, InputError, Memory, Scope, StoreError
-from stilltrue.state import link_thread, thread_scopes
+from stilltrue._adapters.state import link_thread, thread_scopes
 
 
 def recall_node(

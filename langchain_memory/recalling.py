@@ -13,8 +13,8 @@ from langgraph.errors import GraphBubbleUp
 
 from langchain_memory.messages import asking
 from stilltrue import Context, InputError, Scope
-from stilltrue.adapting.turns import Said, turn_start
-from stilltrue.arguments import checked_count
+from stilltrue._adapters.turns import Said, turn_start
+from stilltrue._arguments import checked_count
 
 Knowledge: TypeAlias = Runnable[str, Any] | Callable[[str], Any]
 

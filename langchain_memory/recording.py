@@ -6,8 +6,8 @@ from langchain_core.messages import BaseMessage
 
 from langchain_memory.messages import spoken
 from stilltrue import Scope
-from stilltrue.adapting.turns import catch_up, turn_start
-from stilltrue.state import link_thread, thread_scopes
+from stilltrue._adapters.state import link_thread, thread_scopes
+from stilltrue._adapters.turns import catch_up, turn_start
 
 
 def record(scope: Scope, messages: Sequence[BaseMessage], thread: str | None) -> None:

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from langchain_memory.scoping import Scoping
 from stilltrue import InputError, Memory, Scope
-from stilltrue.adapting.hits import top_hits
+from stilltrue._adapters.hits import top_hits
 
 
 class MemoryRetriever(BaseRetriever):

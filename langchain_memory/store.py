@@ -25,9 +25,10 @@ from langgraph.store.base import (
 from langchain_memory.store_filters import namespace_matches, value_test
 from langchain_memory.store_text import texts_of
 from langchain_memory.store_users import Template, UserNamespaces, escape
-from stilltrue import InputError, Memory, StilltrueError, state
-from stilltrue.arguments import checked_count, checked_text
-from stilltrue.messages import checked_role
+from stilltrue import InputError, Memory, StilltrueError
+from stilltrue._adapters import state
+from stilltrue._arguments import checked_count, checked_text
+from stilltrue._messages import checked_role
 
 logger = logging.getLogger(__name__)
 

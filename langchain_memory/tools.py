@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field
 from langchain_memory.messages import SEARCH_TOOL, WRITING_TOOLS
 from langchain_memory.scoping import ScopeChoice, Scoping
 from stilltrue import Memory, Outcome, Receipt, Scope, StilltrueError
-from stilltrue.adapting.hits import NOTHING
-from stilltrue.adapting.listing import recall_with_ids
-from stilltrue.arguments import checked_count
+from stilltrue._adapters.hits import NOTHING
+from stilltrue._adapters.listing import recall_with_ids
+from stilltrue._arguments import checked_count
 
 _ID = f"The belief's id, as {SEARCH_TOOL} shows it."
 # LangChain passes on only an argument typed as a bare `ToolRuntime`, not an optional one.

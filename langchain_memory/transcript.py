@@ -7,8 +7,8 @@ from pydantic_core import to_jsonable_python
 
 from langchain_memory.messages import spoken
 from stilltrue import Scope
-from stilltrue.adapting.turns import observe_new
-from stilltrue.state import Transcript
+from stilltrue._adapters.state import Transcript
+from stilltrue._adapters.turns import observe_new
 
 
 class ChatTranscript:

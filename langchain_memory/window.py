@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from langchain_memory.messages import spoken
 from stilltrue import Scope
-from stilltrue.adapting.scopes import count_tokens
+from stilltrue._adapters.scopes import count_tokens
 
 _RECENT_SHARE = 0.5
 

@@ -10,9 +10,9 @@ from pydantic import Field
 
 from llamaindex_memory.messages import is_pending, spoken
 from stilltrue import Scope
-from stilltrue.adapting.scopes import count_tokens, required_scope
-from stilltrue.adapting.turns import Said, catch_up
-from stilltrue.reading.rendering import CLOSING, OPENING
+from stilltrue._adapters.scopes import count_tokens, required_scope
+from stilltrue._adapters.turns import Said, catch_up
+from stilltrue._recall.render import CLOSING, OPENING
 
 
 class _Recalled(str):

@@ -8,7 +8,7 @@ from llama_index.core.storage.chat_store.base_db import AsyncDBChatStore, Messag
 from pydantic import ConfigDict, Field
 
 from stilltrue import Scope
-from stilltrue.state import Transcript
+from stilltrue._adapters.state import Transcript
 
 ACTIVE, ARCHIVED = MessageStatus.ACTIVE, MessageStatus.ARCHIVED
 

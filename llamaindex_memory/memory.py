@@ -12,8 +12,8 @@ from pydantic import Field
 from llamaindex_memory.chat_store import LedgerChatStore
 from llamaindex_memory.messages import is_pending, spoken
 from stilltrue import InputError, Scope
-from stilltrue.adapting.scopes import required_scope
-from stilltrue.adapting.turns import catch_up, observe_new
+from stilltrue._adapters.scopes import required_scope
+from stilltrue._adapters.turns import catch_up, observe_new
 
 
 class LongTermMemory(Memory):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from llama_index.core.base.llms.types import ChatMessage, ToolCallBlock
 
-from stilltrue.adapting.turns import Said, said
+from stilltrue._adapters.turns import Said, said
 
 
 def spoken(messages: Sequence[ChatMessage]) -> list[Said]:

@@ -6,7 +6,7 @@ from typing import Any
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM, ChatMessage
 
-from stilltrue.adapting.models import embedder_name, with_schema
+from stilltrue._adapters.models import embedder_name, with_schema
 
 
 class LlamaIndexEmbedder:

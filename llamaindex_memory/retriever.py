@@ -9,9 +9,9 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from stilltrue import ContextStatus, Scope
-from stilltrue.adapting.hits import NOTHING, Hit, notice, top_hits
-from stilltrue.adapting.scopes import required_scope
-from stilltrue.arguments import checked_count
+from stilltrue._adapters.hits import NOTHING, Hit, notice, top_hits
+from stilltrue._adapters.scopes import required_scope
+from stilltrue._arguments import checked_count
 
 
 class MemoryRetriever(BaseRetriever):

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from stilltrue import extraction
-from stilltrue.extraction.heads import Heads, load_arrays, shipped_heads
-from stilltrue.extraction.judge import judge
-from stilltrue.models.embedder import CheckedEmbedder
+from stilltrue import _models
+from stilltrue._models.embedder import CheckedEmbedder
+from stilltrue._models.heads import Heads, load_arrays, shipped_heads
+from stilltrue._models.judge import judge
 from training import data
 from training.fit_heads import fit_heads
 from training.strangers import Statements
 
-WEIGHTS = Path(extraction.__file__).parent / "weights"
+WEIGHTS = Path(_models.__file__).parent / "weights"
 
 
 def statements(heads: Heads | None) -> tuple[Statements, dict[str, np.ndarray]]:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from stilltrue.extraction.heads import HEADS, word_features, word_weight
-from stilltrue.text.words import content_stems
+from stilltrue._models.heads import HEADS, word_features, word_weight
+from stilltrue._text.words import content_stems
 from training.data import Example
 
 INVERSE_PENALTY = {"modality": 8.0, "attribute": 15.0, "signal": 8.0, "need": 20.0}

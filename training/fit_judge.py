@@ -10,8 +10,8 @@ import torch
 from torch import nn
 from transformers import BertConfig, BertModel
 
-from stilltrue.extraction.judge import TOKEN_TYPES, Verdict, encode, load_tokenizer, weights_of
-from stilltrue.models import minilm
+from stilltrue._models import minilm
+from stilltrue._models.judge import TOKEN_TYPES, Verdict, encode, load_tokenizer, weights_of
 from training.data import Pair
 
 RANK = 16

@@ -5,10 +5,10 @@ import random
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from stilltrue.extraction.affinity import affinity, affinity_features
-from stilltrue.extraction.extractor import describe
-from stilltrue.extraction.grammar import parse
-from stilltrue.extraction.heads import Heads
+from stilltrue._models.heads import Heads
+from stilltrue._reader.local.extraction import describe
+from stilltrue._reader.local.matching import affinity, affinity_features
+from stilltrue._text.grammar import parse
 from training.data import Example, Pair
 
 RELATED_PAIRS_LET_THROUGH = 0.95

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from stilltrue.errors import InputError, ModelError, NotFoundError, StilltrueError, StoreError
+from stilltrue.policy import Policy
 from stilltrue.records import (
     Belief,
     Change,
@@ -23,7 +24,6 @@ from stilltrue.records import (
     Status,
     Version,
 )
-from stilltrue.writing.policy import Policy
 
 if TYPE_CHECKING:
     from stilltrue.llm import OpenAICompatible

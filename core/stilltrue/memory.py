@@ -8,23 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from stilltrue.asynchronous import twin
-from stilltrue.consolidation.runner import Consolidator
-from stilltrue.consolidation.schedule import Schedule
-from stilltrue.consolidation.uses import Uses
+from stilltrue._asynchronous import twin
+from stilltrue._models.embedder import CheckedEmbedder, Embedder
+from stilltrue._models.tokenizer import CountTokens, token_counter
+from stilltrue._parts import Clock, Store
+from stilltrue._storage.ledger import jobs, scopes
+from stilltrue._upkeep.consolidation.runner import Consolidator, Schedule
+from stilltrue._upkeep.jobs import complete, reindex
+from stilltrue._upkeep.stats import stats
+from stilltrue._upkeep.uses import Uses
+from stilltrue._upkeep.worker import Handler, Worker
+from stilltrue._write.observe import ANALYSE, REFINE
 from stilltrue.errors import InputError, ModelError
-from stilltrue.ledger import jobs, scopes
-from stilltrue.models.embedder import CheckedEmbedder, Embedder
-from stilltrue.models.tokenizer import CountTokens, token_counter
+from stilltrue.policy import Policy
 from stilltrue.records import Report, Stats
 from stilltrue.scope import Scope
 from stilltrue.servers import QdrantLike
-from stilltrue.stats import stats
-from stilltrue.store import Clock, Store
-from stilltrue.worker import Handler, Worker
-from stilltrue.writing.completion import complete, reindex
-from stilltrue.writing.policy import Policy
-from stilltrue.writing.writer import ANALYSE, REFINE
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +78,7 @@ class Memory:
         self._store.on_jobs = self._worker.wake
         try:
             if llm is not None:
-                from stilltrue.llm.refiner import Refiner
+                from stilltrue._reader.llm.reader import Refiner
 
                 handlers[REFINE] = Refiner(self._store, llm)
                 self._store.refines = True

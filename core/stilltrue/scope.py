@@ -3,24 +3,29 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from stilltrue import arguments, listing
-from stilltrue.arguments import When
-from stilltrue.asynchronous import iterating_twin, twin
-from stilltrue.beliefs import values
-from stilltrue.control import correction, erasure, restoration
-from stilltrue.control.history import history
+from stilltrue import _arguments
+from stilltrue._arguments import When
+from stilltrue._asynchronous import iterating_twin, twin
+from stilltrue._beliefs import values
+from stilltrue._beliefs.graph import related
+from stilltrue._beliefs.history import history
+from stilltrue._messages import Messages, read_messages
+from stilltrue._recall import listing
+from stilltrue._recall import recall as reader
+from stilltrue._recall.entry import Documents, document_entries
+from stilltrue._recall.render import in_reading_order
+from stilltrue._recall.timeline import timeline
+from stilltrue._storage.records import Origin
+from stilltrue._upkeep.transfer import export as exporting
+from stilltrue._upkeep.transfer import load as loading
+from stilltrue._upkeep.transfer.parsing import Records
+from stilltrue._write import correct as correction
+from stilltrue._write import forget as erasure
+from stilltrue._write import observe as writer
+from stilltrue._write import restore as restoration
+from stilltrue._write import values as exact
 from stilltrue.errors import InputError
-from stilltrue.messages import Messages, read_messages
-from stilltrue.portability import exporting, loading
-from stilltrue.portability.batch import Records
-from stilltrue.reading import reader
-from stilltrue.reading.documents import Documents, document_entries
-from stilltrue.reading.rendering import in_reading_order
 from stilltrue.records import Belief, Connection, Context, Episode, History, Item, Receipt, Status
-from stilltrue.stored import Origin
-from stilltrue.world.graph import related
-from stilltrue.world.timeline import timeline
-from stilltrue.writing import exact, writer
 
 if TYPE_CHECKING:
     from stilltrue.memory import Memory
@@ -31,8 +36,8 @@ class Scope:
 
     def __init__(self, memory: "Memory", name: str, shared: Iterable[str] = ()) -> None:
         self.memory = memory
-        self.name = arguments.checked_scope(name)
-        others = map(arguments.checked_scope, [shared] if isinstance(shared, str) else shared)
+        self.name = _arguments.checked_scope(name)
+        others = map(_arguments.checked_scope, [shared] if isinstance(shared, str) else shared)
         self.shared = tuple(other for other in dict.fromkeys(others) if other != name)
         self._store = memory._store
 
@@ -50,7 +55,7 @@ class Scope:
         self, text: str, *, role: str = "user", name: str | None = None, at: When | None = None
     ) -> Receipt:
         """States something outright, so that it becomes a belief however slight it seems."""
-        content = arguments.checked_words(text, "The text")
+        content = _arguments.checked_words(text, "The text")
         batch = read_messages({"role": role, "content": content, "name": name}, at=at)
         return writer.write(self._store, self.name, batch, Origin.STATED)
 
@@ -73,11 +78,11 @@ class Scope:
             scopes=(self.name, *self.shared),
             conversation=read_messages(query),
             is_conversation=not isinstance(query, str | Mapping),
-            budget=arguments.checked_count(budget, "`budget`"),
-            as_of=arguments.optional_time(as_of, "`as_of`"),
-            speaker=arguments.optional_name(speaker, "`speaker`"),
+            budget=_arguments.checked_count(budget, "`budget`"),
+            as_of=_arguments.optional_time(as_of, "`as_of`"),
+            speaker=_arguments.optional_name(speaker, "`speaker`"),
             documents=document_entries(documents),
-            outages=[arguments.checked_words(notice, "An outage") for notice in notices],
+            outages=[_arguments.checked_words(notice, "An outage") for notice in notices],
         )
         context = reader.recall(self._store, request)
         self.memory._uses.record(context)
@@ -85,7 +90,9 @@ class Scope:
 
     def episodes(self, *, thread: str | None = None) -> Iterator[Episode]:
         """The kept messages, oldest first."""
-        return listing.episodes(self._store, self.name, arguments.optional_name(thread, "`thread`"))
+        return listing.episodes(
+            self._store, self.name, _arguments.optional_name(thread, "`thread`")
+        )
 
     def beliefs(self, *, status: Status | str | None = None) -> Iterator[Belief]:
         """The beliefs and values, oldest first."""
@@ -95,15 +102,15 @@ class Scope:
 
     def timeline(self, query: str) -> list[Item]:
         """The events of one matter, such as "Alice's billing complaint", oldest first."""
-        matter = arguments.checked_words(query, "The query")
+        matter = _arguments.checked_words(query, "The query")
         found = [timeline(self._store, scope, matter) for scope in (self.name, *self.shared)]
         entries = in_reading_order([entry for entries in found for entry in entries])
         return [reader.item_of(entry) for entry in entries]
 
     def related(self, entity: str, *, hops: int = 2) -> list[Connection]:
         """The paths of current beliefs from a person, project or organisation, nearest first."""
-        name = arguments.checked_words(entity, "The entity")
-        most, found = arguments.checked_count(hops, "`hops`"), []
+        name = _arguments.checked_words(entity, "The entity")
+        most, found = _arguments.checked_count(hops, "`hops`"), []
         for scope in (self.name, *self.shared):
             with self._store.reading(scope) as view:
                 found += related(view, name, most, self._store.now())
@@ -116,7 +123,7 @@ class Scope:
 
     def correct(self, id: str, text: str, *, role: str = "user") -> Receipt:
         """Supersedes a belief with `text`. An assistant can't correct what the user stated."""
-        wording = arguments.checked_words(text, "The text")
+        wording = _arguments.checked_words(text, "The text")
         return correction.correct(self._store, self.name, _checked_id(id), wording, role)
 
     def retract(self, id: str, *, role: str = "user") -> Receipt:
@@ -153,7 +160,7 @@ class Scope:
 
     def get(self, label: str) -> Any:
         """The label's current value here or else in a shared scope, or None."""
-        wanted = values.normalised(arguments.checked_words(label, "A label"))
+        wanted = values.normalised(_arguments.checked_words(label, "A label"))
         for scope in (self.name, *self.shared):
             with self._store.reading(scope) as view:
                 if stored := values.look_up(view, wanted):
@@ -190,4 +197,4 @@ class Scope:
 
 
 def _checked_id(id: object) -> str:
-    return arguments.checked_text(id, "An id")
+    return _arguments.checked_text(id, "An id")

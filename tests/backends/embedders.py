@@ -1,6 +1,6 @@
 import numpy as np
 
-from stilltrue.models.minilm import MiniLM
+from stilltrue._models.minilm import MiniLM
 
 
 class Switchable:

@@ -8,11 +8,11 @@ import pytest
 from qdrant_client import QdrantClient
 
 from stilltrue import Memory
-from stilltrue.index import keywords
-from stilltrue.index.engine import Search
-from stilltrue.ledger import scopes
+from stilltrue._storage.index import keywords
+from stilltrue._storage.index.engine import Search
+from stilltrue._storage.ledger import scopes
+from stilltrue._storage.records import episode_key_of
 from stilltrue.servers import Qdrant
-from stilltrue.stored import episode_key_of
 from tests.backends.embedders import Switchable
 from tests.backends.qdrant_double import QdrantDouble
 

@@ -11,9 +11,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from stilltrue import Memory, StoreError
-from stilltrue.ledger import copying, jobs, scopes, settings
-from stilltrue.ledger.database import Ledger
-from stilltrue.worker import Worker
+from stilltrue._storage.ledger import copying, jobs, scopes, settings
+from stilltrue._storage.ledger.database import Ledger
+from stilltrue._upkeep.worker import Worker
 
 
 @pytest.fixture

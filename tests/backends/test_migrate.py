@@ -5,10 +5,10 @@ import pytest
 import sqlalchemy as sa
 
 from stilltrue import Memory, StoreError
+from stilltrue._adapters.state import Transcript, link_thread
+from stilltrue._storage.ledger.copying import copy_store, metadata
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue.cli import main
-from stilltrue.ledger.copying import copy_store, metadata
-from stilltrue.ledger.database import Ledger
-from stilltrue.state import Transcript, link_thread
 from tests.backends.postgres_server import PASSWORD
 
 

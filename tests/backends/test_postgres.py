@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from stilltrue import InputError, Memory, StilltrueError, StoreError
-from stilltrue.ledger import scopes
+from stilltrue._storage.ledger import scopes
 from tests.backends.postgres_server import PASSWORD
 
 
@@ -61,7 +61,8 @@ def test_a_missing_extra_is_named(tmp_path, module, arguments, extra):
 
 def test_hosts_that_start_together_migrate_once(database_url):
     code = (
-        "import sys, alembic.command, psycopg; from stilltrue.ledger.database import Ledger;"
+        "import sys, alembic.command, psycopg;"
+        "from stilltrue._storage.ledger.database import Ledger;"
         "print(flush=True); input(); Ledger(sys.argv[1]).close()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -12,10 +12,11 @@ import pytest
 from qdrant_client import models
 
 from stilltrue import InputError, Memory, StoreError
-from stilltrue.index import qdrant_requests, server
-from stilltrue.index.engine import Keywords, Point
+from stilltrue._storage.index import qdrant as qdrant_requests
+from stilltrue._storage.index import server
+from stilltrue._storage.index.engine import Keywords, Point
+from stilltrue._storage.records import episode_key_of, is_claim
 from stilltrue.servers import Qdrant
-from stilltrue.stored import episode_key_of, is_claim
 from tests.backends.embedders import Switchable
 from tests.backends.qdrant_double import QdrantDouble
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stilltrue import Memory, StoreError
-from stilltrue.ledger import claims
+from stilltrue._storage.ledger import claims
 
 CASES = Path(__file__).parents[2] / "benchmarks" / "cases" / "updates_examples.jsonl"
 EXAMPLES = [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()]

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stilltrue import InputError, Memory
-from stilltrue.models import tokenizer
-from stilltrue.models.tokenizer import token_counter
+from stilltrue._models import tokenizer
+from stilltrue._models.tokenizer import token_counter
 
 count = token_counter(None)
 AWKWARD = [

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from stilltrue import InputError, Memory, StoreError, limits
+from stilltrue import InputError, Memory, StoreError, _limits
 
 
 def outcomes(receipt):
@@ -89,7 +89,7 @@ def test_scope_names_are_compared_exactly(memory):
         ({"content": 3}, "text or blocks"),
         ({"content": "x", "at": "soon"}, "ISO 8601"),
         ({"content": "x", "id": ["a"]}, "`id`"),
-        ("x" * (limits.MESSAGE_CHARACTERS + 1), "limit"),
+        ("x" * (_limits.MESSAGE_CHARACTERS + 1), "limit"),
     ],
     ids=lambda value: str(value)[:20],
 )

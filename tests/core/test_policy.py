@@ -1,7 +1,7 @@
 import pytest
 
 from stilltrue import InputError, Memory, Policy
-from stilltrue.writing.secrets import redact
+from stilltrue._write.secrets import redact
 
 
 def beliefs(scope):

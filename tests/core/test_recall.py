@@ -1,7 +1,7 @@
 import pytest
 
 from stilltrue import InputError, Memory
-from stilltrue.models.minilm import MiniLM
+from stilltrue._models.minilm import MiniLM
 
 NOTES = [
     "The deploy failed with ERR_4021 on the payments host.",

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from stilltrue import Memory
-from stilltrue.models.tokenizer import token_counter
+from stilltrue._models.tokenizer import token_counter
 
 TOWNS = {"ana": ["Cork", "Graz", "Lyon"], "Ana": ["Oslo", "Porto", "Turin"]}
 NOW = datetime(2025, 6, 1, tzinfo=UTC)

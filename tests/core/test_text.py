@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stilltrue.extraction.statements import statement_spans
-from stilltrue.text.dates import find_periods
-from stilltrue.text.sentences import PASSAGE_CHARACTERS, passage_spans
+from stilltrue._text.dates import find_periods
+from stilltrue._text.sentences import PASSAGE_CHARACTERS, passage_spans
+from stilltrue._text.statements import statement_spans
 
 WEDNESDAY = datetime(2025, 3, 12, 15, tzinfo=UTC)
 

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from stilltrue import InputError, NotFoundError, limits
+from stilltrue import InputError, NotFoundError, _limits
 
 DISTRACTORS = [
     "The office plants need watering on Fridays.",
@@ -131,7 +131,7 @@ def test_values_said_in_conversation(ana, first, then, label, value):
 
 
 def test_constants_come_first_and_are_capped(ana):
-    ids = [ana.pin(f"Rule {number} applies.") for number in range(limits.CONSTANTS)]
+    ids = [ana.pin(f"Rule {number} applies.") for number in range(_limits.CONSTANTS)]
     assert ana.pin("Rule 0 applies.") == ids[0]
     with pytest.raises(InputError, match="at most 20 constants"):
         ana.pin("One more.")

@@ -7,8 +7,8 @@ from itertools import count
 import pytest
 
 from stilltrue import StoreError
-from stilltrue.ledger import postgres as backend
-from stilltrue.worker import Worker
+from stilltrue._storage.ledger import postgres as backend
+from stilltrue._upkeep.worker import Worker
 from tests.backends.postgres_server import PASSWORD
 
 
@@ -22,7 +22,7 @@ def memory(database_url, open_memory):
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(backend, "READ_SECONDS", 1)
-    monkeypatch.setattr("stilltrue.ledger.postgres_driver.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("stilltrue._storage.ledger.postgres.CONNECT_SECONDS", 0.5)
 
 
 def test_an_outage_is_told_to_the_model_and_then_forgotten(postgres, ana, caplog):

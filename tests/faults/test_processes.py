@@ -182,8 +182,8 @@ def test_with_no_model_and_no_network_the_remedy_is_named(tmp_path):
 
 
 def test_the_shard_does_not_grow_for_ever(memory, ana, folder, monkeypatch):
-    monkeypatch.setattr("stilltrue.index.edge._TOLERATED_DEAD_POINTS", 0)
-    monkeypatch.setattr("stilltrue.view_cache._IDLE_SECONDS", 0)
+    monkeypatch.setattr("stilltrue._storage.index.edge._TOLERATED_DEAD_POINTS", 0)
+    monkeypatch.setattr("stilltrue._storage.views._IDLE_SECONDS", 0)
     ana.observe([f"Has parcel {number} come?" for number in range(5)])
     ana.recall("parcel")
     before = set(folder.glob("index/*"))

@@ -17,8 +17,8 @@ from langgraph.types import Command
 
 from langchain_memory import MemoryMiddleware
 from stilltrue import InputError, StoreError
-from stilltrue.ledger.database import Ledger
-from stilltrue.state import thread_scopes
+from stilltrue._adapters.state import thread_scopes
+from stilltrue._storage.ledger.database import Ledger
 from tests.langchain.scripted import Scripted, calling, saying, texts, tokens
 
 ANA = {"user_id": "ana"}

@@ -3,7 +3,7 @@ from langchain_tests.integration_tests import RetrieversIntegrationTests
 
 from langchain_memory import MemoryRetriever
 from stilltrue import InputError, StoreError
-from stilltrue.ledger.database import Ledger
+from stilltrue._storage.ledger.database import Ledger
 
 PETS = ["My cat is called Miso.", "My dog is Rex.", "My parrot talks.", "I ride a horse."]
 

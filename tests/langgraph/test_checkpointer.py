@@ -13,7 +13,7 @@ from langgraph.types import Command, interrupt
 
 from langchain_memory.checkpointer import MemoryCheckpointer
 from stilltrue import InputError, Memory
-from stilltrue.state import thread_scopes
+from stilltrue._adapters.state import thread_scopes
 
 
 class State(TypedDict):

@@ -8,7 +8,7 @@ from langgraph.store.base import PutOp
 
 from langchain_memory import MemoryCheckpointer, MemoryStore
 from stilltrue import Memory
-from stilltrue.state import Transcript
+from stilltrue._adapters.state import Transcript
 from tests.backends.fixtures import database_url, postgres  # noqa: F401
 from tests.langgraph import test_checkpoint_channels as channels
 from tests.langgraph import test_store as items

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from stilltrue import InputError, Memory, Policy, StoreError
-from stilltrue.transaction import Transaction
+from stilltrue._write.transaction import Transaction
 
 QUESTION = "Why is the sky blue?"
 
@@ -111,7 +111,7 @@ def test_an_alias_joins_what_was_said_under_two_names(ana, sleep):
 
 def test_what_keeps_being_said_becomes_a_belief(ana, sleep, monkeypatch, statuses):
     for bar in ("WORTH_KEEPING", "WORTH_KEEPING_IF_CLEAR"):
-        monkeypatch.setattr(f"stilltrue.extraction.extractor.{bar}", 1.1)
+        monkeypatch.setattr(f"stilltrue._reader.local.extraction.{bar}", 1.1)
     for promoted in (0, 0, 1):
         ana.observe("I swim before work.")
         ana.observe(QUESTION)
@@ -169,7 +169,8 @@ def test_a_pass_that_fails_is_done_again(ana, sleep, monkeypatch):
 def test_a_killed_pass_holds_up_no_other(folder, ana, sleep):
     ana.observe(QUESTION)
     script = (
-        "import os, sys, stilltrue.consolidation.runner as runner; from stilltrue import Memory;"
+        "import os, sys, stilltrue._upkeep.consolidation.runner as runner;"
+        "from stilltrue import Memory;"
         "runner.fade = lambda night: os._exit(9); Memory(sys.argv[1]).consolidate()"
     )
     assert subprocess.run([sys.executable, "-c", script, folder], check=False).returncode == 9
@@ -193,7 +194,7 @@ def test_retention_deletes_for_good(folder, clock, on_disk):
 def test_one_scheduled_pass_serves_every_process(folder, ana, clock, caplog):
     ana.observe(QUESTION)
     clock.advance(days=40)
-    caplog.set_level("INFO", "stilltrue.consolidation")
+    caplog.set_level("INFO", "stilltrue._upkeep.consolidation")
     threads, every = threading.active_count(), timedelta(milliseconds=20)
     with (
         Memory(folder, clock=clock, consolidate_every=every),

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from stilltrue import Memory, Policy
-from stilltrue.health import examine
+from stilltrue._upkeep.health import examine
 
 
 def test_a_memorys_whole_life(database_url, clock, id_of):

@@ -4,7 +4,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from stilltrue.ledger import jobs
+from stilltrue._storage.ledger import jobs
 
 NOTHING = '{"claims": []}'
 

@@ -1,11 +1,11 @@
 import pytest
 
 from stilltrue import Memory
-from stilltrue.extraction.heads import shipped_heads
-from stilltrue.llm.batches import CALL_CHARACTERS
-from stilltrue.llm.grounding import supported
-from stilltrue.llm.language import is_english
-from stilltrue.llm.refiner import Refiner
+from stilltrue._models.heads import shipped_heads
+from stilltrue._reader.llm.drafting import is_english
+from stilltrue._reader.llm.grounding import supported
+from stilltrue._reader.llm.reader import Refiner
+from stilltrue._reader.llm.request import CALL_CHARACTERS
 from tests.llm.scripted import claim, counts, shown, statuses
 
 

@@ -26,7 +26,7 @@ def reply(**changed):
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("stilltrue.worker._FLUSH_PAUSES", (0.0, 0.0, 0.0))
+    monkeypatch.setattr("stilltrue._upkeep.worker._FLUSH_PAUSES", (0.0, 0.0, 0.0))
 
 
 @pytest.fixture

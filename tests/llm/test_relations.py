@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from stilltrue import Memory
-from stilltrue.llm.refiner import Refiner
+from stilltrue._reader.llm.reader import Refiner
 from tests.llm.scripted import claim, counts, shown, statuses
 
 BEIJING, SHANGHAI = "我住在北京。", "我们上周搬到了上海。"

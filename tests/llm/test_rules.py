@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from stilltrue.extraction.judge import Verdict
-from stilltrue.llm.relations import Suggestion, checked
-from stilltrue.llm.reply import Bearing
-from stilltrue.stored import (
+from stilltrue._models.judge import Verdict
+from stilltrue._reader.llm.relations import Suggestion, checked
+from stilltrue._reader.llm.reply import Bearing
+from stilltrue._storage.records import (
     Author,
     Claim,
     Link,
@@ -17,7 +17,7 @@ from stilltrue.stored import (
     StoredScope,
     claim_key,
 )
-from stilltrue.view import View
+from stilltrue._storage.view import View
 
 
 def stored(day, value, **fields):

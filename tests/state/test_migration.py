@@ -1,7 +1,7 @@
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from stilltrue.ledger.state import schema
+from stilltrue._storage.ledger.state import schema
 
 
 def test_the_migrations_make_the_declared_tables(memory):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from stilltrue import InputError, Memory
-from stilltrue.state import Transcript, link_thread, thread_scopes
+from stilltrue._adapters.state import Transcript, link_thread, thread_scopes
 
 
 def numbered(*numbers):

@@ -12,8 +12,8 @@ from langgraph.graph import START, StateGraph
 from langchain_memory.checkpointer import MemoryCheckpointer
 from langchain_memory.store import MemoryStore
 from stilltrue import InputError, Memory
-from stilltrue.ledger.state import erase_scope, export_scope, load_scope
-from stilltrue.state import Transcript, thread_scopes
+from stilltrue._adapters.state import Transcript, thread_scopes
+from stilltrue._storage.ledger.state import erase_scope, export_scope, load_scope
 
 
 class State(TypedDict):

@@ -21,7 +21,7 @@ def migrate(
     as_json: options.AsJson = False,
 ) -> None:
     """Copy an embedded store to PostgreSQL. The folder is left as it is."""
-    from stilltrue.ledger.copying import copy_store
+    from stilltrue._storage.ledger.copying import copy_store
 
     target = stores.locate(None, database_url, qdrant)
     with output.progress() as report:

@@ -51,8 +51,8 @@ def load(
     as_json: options.AsJson = False,
 ) -> None:
     """Load an export or mem0's records. Running it again adds only what is new."""
-    from stilltrue.portability.batch import read_batch
-    from stilltrue.portability.files import read_records
+    from stilltrue._upkeep.transfer.parsing import read_batch
+    from stilltrue.importers.exports import read_records
 
     place = stores.locate(store, database_url, qdrant)
     records = read_records(file)

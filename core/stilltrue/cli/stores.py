@@ -45,8 +45,8 @@ def locate(store: Path | None, database_url: str | None, qdrant: str | None) -> 
 def open_memory(place: Place, *, create: bool = False, policy: "Policy | None" = None) -> "Memory":
     """Without `create` the store must exist, so that a slip in a name makes no empty one."""
     from stilltrue import Memory
-    from stilltrue.ledger.database import NoStoreError
-    from stilltrue.store import require_store
+    from stilltrue._parts import require_store
+    from stilltrue._storage.ledger.database import NoStoreError
 
     if not create:
         try:

@@ -59,7 +59,7 @@ def reindex(
     as_json: options.AsJson = False,
 ) -> None:
     """Embed every message again with the default embedder."""
-    from stilltrue.health import foreign_embedder
+    from stilltrue._upkeep.health import foreign_embedder
 
     with stores.open_memory(stores.locate(store, database_url, qdrant)) as memory:
         if not switch and (name := foreign_embedder(memory._store)):
@@ -99,7 +99,7 @@ def doctor(
     as_json: options.AsJson = False,
 ) -> None:
     """Check the ledger, the index, the models and the queue. Exits with 1 if any is unwell."""
-    from stilltrue.health import examine
+    from stilltrue._upkeep.health import examine
 
     with stores.open_memory(stores.locate(store, database_url, qdrant)) as memory:
         checks = examine(memory._store)

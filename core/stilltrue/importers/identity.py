@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
+from stilltrue._limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
 from stilltrue.importers.drafts import Conversation, Draft
 from stilltrue.importers.speakers import Speakers, name_key
 from stilltrue.importers.tally import Tally
 from stilltrue.importers.times import TimeReader
-from stilltrue.limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 # Zeros in a row betray a counter dressed as a UUID.

@@ -1,6 +1,6 @@
 """The LLM extractor: a second reader that refines beliefs in the background."""
 
+from stilltrue._reader.llm.errors import LLM
 from stilltrue.llm.endpoint import OpenAICompatible
-from stilltrue.llm.interface import LLM
 
 __all__ = ["LLM", "OpenAICompatible"]

@@ -9,9 +9,9 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from stilltrue.adapting.models import with_schema
+from stilltrue._adapters.models import with_schema
+from stilltrue._reader.llm.errors import LLMError, UnavailableError
 from stilltrue.errors import InputError
-from stilltrue.llm.interface import LLMError, UnavailableError
 
 _FORMATS = ("json_schema", "json_object", "text")
 _LONGEST_RESPONSE = 4_000_000

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from stilltrue.errors import InputError
 from stilltrue.ui.addresses import link
-from stilltrue.ui.visit import Visit
+from stilltrue.ui.page_request import Visit
 
 # An address carries only the key, so no link can put words into the inspector's mouth.
 NOTICES = {

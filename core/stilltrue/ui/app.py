@@ -18,9 +18,9 @@ from stilltrue.ui import actions
 from stilltrue.ui.addresses import scope_in
 from stilltrue.ui.catalog import Catalogs
 from stilltrue.ui.guard import ASSETS, Guard
+from stilltrue.ui.page_request import Visit
 from stilltrue.ui.pages import PAGES, scopes
 from stilltrue.ui.templating import problem, render
-from stilltrue.ui.visit import Visit
 
 _TITLES = {400: "That can't be done", 404: "Not found", 503: "The store can't answer"}
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from weakref import WeakKeyDictionary
 
-from stilltrue.beliefs.rivalry import disputing
-from stilltrue.beliefs.standing import expires_at, leading, status_at
+from stilltrue._beliefs.rivalry import disputing
+from stilltrue._beliefs.status import expires_at, leading, status_at
+from stilltrue._parts import Store
+from stilltrue._storage.ledger import scopes
+from stilltrue._storage.records import Origin, StoredClaim, StoredEpisode
+from stilltrue._storage.view import View
 from stilltrue.errors import NotFoundError
-from stilltrue.ledger import scopes
 from stilltrue.records import Status
-from stilltrue.store import Store
-from stilltrue.stored import Origin, StoredClaim, StoredEpisode
 from stilltrue.ui.entities import edges_of, entities_of
-from stilltrue.ui.shelf import Row, Shelf
-from stilltrue.view import View
+from stilltrue.ui.facets import Row, Shelf
 
 
 class Catalog:

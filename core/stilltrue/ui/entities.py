@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from stilltrue.extraction.lexicon import ROLES
-from stilltrue.extraction.slots import node_name
-from stilltrue.stored import Signal, StoredClaim
+from stilltrue._storage.records import Signal, StoredClaim
+from stilltrue._text.lexicon import ROLES
+from stilltrue._text.slots import node_name
 
 
 class Edge(NamedTuple):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from stilltrue.beliefs.decay import FADES_BELOW, strength
-from stilltrue.stored import StoredClaim
-from stilltrue.view import View
+from stilltrue._beliefs.decay import FADES_BELOW, strength
+from stilltrue._storage.records import StoredClaim
+from stilltrue._storage.view import View
 
 _WIDTH, _HEIGHT, _POINTS = 280, 64, 60
 _HORIZONS = [timedelta(days=days) for days in (60, 365, 3 * 365, 10 * 365, 30 * 365)]

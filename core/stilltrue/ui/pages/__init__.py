@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from stilltrue.ui.page_request import Visit
 from stilltrue.ui.pages import beliefs, exact, forget, graph, messages, recall, timeline
-from stilltrue.ui.visit import Visit
 
 PAGES: dict[str, Callable[[Visit], dict[str, object]]] = {
     "beliefs": beliefs.beliefs,

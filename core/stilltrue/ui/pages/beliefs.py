@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from stilltrue.beliefs.decay import is_permanent
-from stilltrue.beliefs.rivalry import disputing, neighbours
-from stilltrue.beliefs.standing import belief_record, expires_at, leading
-from stilltrue.control.finding import Evidence, unknown
-from stilltrue.control.history import history
+from stilltrue._beliefs.decay import is_permanent
+from stilltrue._beliefs.history import Evidence, history, unknown
+from stilltrue._beliefs.rivalry import disputing, neighbours
+from stilltrue._beliefs.status import belief_record, expires_at, leading
+from stilltrue._storage.records import Origin, Relation
+from stilltrue._storage.view import View
 from stilltrue.records import Belief, Status
-from stilltrue.stored import Origin, Relation
 from stilltrue.ui.drawing import strength, timeline
 from stilltrue.ui.entities import entities_of
+from stilltrue.ui.page_request import Visit
 from stilltrue.ui.pages.quotes import quote_of
-from stilltrue.ui.visit import Visit
-from stilltrue.view import View
 
 _MOST_ATTRIBUTES = 80
 _MOST_RIVALS = 5

@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from stilltrue import limits
-from stilltrue.beliefs.standing import belief_record
-from stilltrue.control.finding import Evidence
+from stilltrue import _limits
+from stilltrue._beliefs.history import Evidence
+from stilltrue._beliefs.status import belief_record
+from stilltrue._storage.view import View
 from stilltrue.records import Belief
-from stilltrue.ui.visit import Visit
-from stilltrue.view import View
+from stilltrue.ui.page_request import Visit
 
 
 class Value(NamedTuple):
@@ -26,7 +26,7 @@ def values(visit: Visit) -> dict[str, object]:
 def constants(visit: Visit) -> dict[str, object]:
     with visit.reading() as (view, _):
         pinned = [view.episodes[key] for key in sorted(view.constants)]
-    return {"constants": pinned, "most": limits.CONSTANTS}
+    return {"constants": pinned, "most": _limits.CONSTANTS}
 
 
 def _value(view: View, evidence: Evidence, now: datetime) -> Value:

@@ -1,9 +1,9 @@
 """Shows what forgetting would destroy, and asks first."""
 
-from stilltrue.beliefs.standing import belief_record
-from stilltrue.control.finding import beliefs_named
+from stilltrue._beliefs.history import beliefs_named
+from stilltrue._beliefs.status import belief_record
+from stilltrue.ui.page_request import Visit
 from stilltrue.ui.pages.quotes import quote_of
-from stilltrue.ui.visit import Visit
 
 
 def forget(visit: Visit) -> dict[str, object]:

@@ -3,14 +3,14 @@
 import heapq
 from collections.abc import Sequence
 
-from stilltrue.beliefs.aliases import other_names
-from stilltrue.beliefs.standing import belief_record, leading
-from stilltrue.extraction.slots import node_name
+from stilltrue._beliefs.aliases import other_names
+from stilltrue._beliefs.status import belief_record, leading
+from stilltrue._storage.view import View
+from stilltrue._text.slots import node_name
 from stilltrue.ui.drawing.graph import Branch, draw
 from stilltrue.ui.entities import edges_of
-from stilltrue.ui.shelf import Row, Shelf
-from stilltrue.ui.visit import Visit
-from stilltrue.view import View
+from stilltrue.ui.facets import Row, Shelf
+from stilltrue.ui.page_request import Visit
 
 _NEIGHBOURS = 12
 _THEIR_NEIGHBOURS = 3

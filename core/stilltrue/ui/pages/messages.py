@@ -1,9 +1,9 @@
 """The list of kept messages, and one message with what it led to."""
 
-from stilltrue.beliefs.standing import belief_record, episode_record
-from stilltrue.control.finding import beliefs_named, unknown
-from stilltrue.stored import Origin
-from stilltrue.ui.visit import Visit
+from stilltrue._beliefs.history import beliefs_named, unknown
+from stilltrue._beliefs.status import belief_record, episode_record
+from stilltrue._storage.records import Origin
+from stilltrue.ui.page_request import Visit
 
 _TURNS_AROUND = 2
 

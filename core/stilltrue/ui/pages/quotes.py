@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from stilltrue.stored import Origin, StoredClaim, StoredEpisode
-from stilltrue.view import View
+from stilltrue._storage.records import Origin, StoredClaim, StoredEpisode
+from stilltrue._storage.view import View
 
 _AROUND = 160
 

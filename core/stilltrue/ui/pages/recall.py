@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from stilltrue import arguments
-from stilltrue.beliefs.standing import leading
+from stilltrue import _arguments
+from stilltrue._beliefs.status import leading
+from stilltrue._messages import read_messages
+from stilltrue._recall import recall as reader
 from stilltrue.errors import InputError
-from stilltrue.messages import read_messages
-from stilltrue.reading import reader
 from stilltrue.records import Kind, Omission
-from stilltrue.ui.visit import Visit
+from stilltrue.ui.page_request import Visit
 
 _DEFAULT_BUDGET = 1000
 
@@ -19,7 +19,7 @@ class LeftOut(NamedTuple):
 
 
 def recall(visit: Visit) -> dict[str, object]:
-    budget = arguments.checked_count(visit.number("budget", _DEFAULT_BUDGET), "The budget")
+    budget = _arguments.checked_count(visit.number("budget", _DEFAULT_BUDGET), "The budget")
     scope = visit.memory.scope(visit.scope, filter(None, visit.parameters.getlist("shared")))
     shown: dict[str, object] = {"budget": budget, "shared": scope.shared, "context": None}
     if not (query := visit.text("q").strip()):
@@ -31,8 +31,8 @@ def recall(visit: Visit) -> dict[str, object]:
         conversation=read_messages(query),
         is_conversation=False,
         budget=budget,
-        as_of=arguments.optional_time(visit.text("as_of") or None, "The time"),
-        speaker=arguments.optional_name(visit.text("speaker"), "The speaker"),
+        as_of=_arguments.optional_time(visit.text("as_of") or None, "The time"),
+        speaker=_arguments.optional_name(visit.text("speaker"), "The speaker"),
     )
     # Not `Scope.recall`, which would count as use and strengthen what it found.
     context = reader.recall(visit.store, request)

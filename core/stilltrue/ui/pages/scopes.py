@@ -1,6 +1,6 @@
 """The front page. It lists names only, because counting would load every scope."""
 
-from stilltrue.ui.visit import Visit
+from stilltrue.ui.page_request import Visit
 
 
 def scopes(visit: Visit) -> dict[str, object]:

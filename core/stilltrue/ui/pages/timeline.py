@@ -1,8 +1,8 @@
 """When each belief held, or the events of one matter."""
 
-from stilltrue.beliefs.standing import belief_record
+from stilltrue._beliefs.status import belief_record
 from stilltrue.ui.drawing.timeline import of_beliefs, of_events
-from stilltrue.ui.visit import Visit
+from stilltrue.ui.page_request import Visit
 
 
 def timeline(visit: Visit) -> dict[str, object]:

@@ -1,0 +1,131 @@
+"""Derives each belief's status by replaying linked claims in event order.
+
+The result depends on the claims and links alone, never on the order in which they arrived.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from stilltrue._storage.records import Link, Relation, StoredClaim
+from stilltrue._storage.view import View
+from stilltrue.records import Status
+
+
+@dataclass(eq=False)
+class _Belief:
+    claims: list[StoredClaim] = field(default_factory=list)
+    closed_at: datetime | None = None
+    retracted_at: datetime | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.closed_at is None and self.retracted_at is None
+
+    def admits(self, stored: StoredClaim) -> bool:
+        """Saying something again after it has ended starts a new belief."""
+        return (self.closed_at is None or stored.at < self.closed_at) and (
+            self.retracted_at is None or stored.at <= self.retracted_at
+        )
+
+    def add(self, stored: StoredClaim) -> None:
+        self.claims.append(stored)
+        self.retracted_at = self.retracted_at or stored.retracted_at
+        self.closed_at = self.closed_at or stored.closed_at
+
+    def close(self, at: datetime) -> None:
+        if self.closed_at is None:
+            self.closed_at = max(at, *(stored.at for stored in self.claims))
+
+
+def reconcile(view: View, touched: Iterable[int]) -> list[StoredClaim]:
+    """The claims, among those linked to `touched`, whose belief, status or end must change."""
+    claims = sorted(_connected(view, touched), key=lambda stored: stored.order)
+    belief_of: dict[int, _Belief] = {}
+    disputes: list[Link] = []
+    for stored in claims:
+        links = [
+            link for other, link in view.links.get(stored.key, {}).items() if other in belief_of
+        ]
+        earlier = [(link, belief_of[link.earlier + link.later - stored.key]) for link in links]
+        for link, belief in earlier:
+            if link.relation is Relation.SUPERSEDES:
+                belief.close(stored.began)
+        repeated = [
+            belief
+            for link, belief in earlier
+            if link.relation is Relation.REPEATS and belief.admits(stored)
+        ]
+        own = _merged(repeated, belief_of)
+        own.add(stored)
+        belief_of[stored.key] = own
+        if any(link.relation is Relation.YIELDS and won.is_open for link, won in earlier):
+            own.close(stored.at)
+        disputes += [link for link in links if link.relation is Relation.CONTESTS]
+
+    rivals = [(belief_of[link.earlier], belief_of[link.later]) for link in disputes]
+    contested = {
+        belief
+        for one, other in rivals
+        if one is not other and one.is_open and other.is_open
+        for belief in (one, other)
+    }
+    return [
+        changed
+        for belief in dict.fromkeys(belief_of.values())
+        for changed in _restated(belief, contested=belief in contested)
+    ]
+
+
+def bridges(view: View, key: int) -> list[Link]:
+    """The links that keep a chain whole once this claim is taken out of it."""
+    chained = (Relation.REPEATS, Relation.SUPERSEDES)
+    links = [link for link in view.links.get(key, {}).values() if link.relation in chained]
+    return [
+        replace(
+            onward if onward.relation is Relation.SUPERSEDES else inward,
+            earlier=inward.earlier,
+            later=onward.later,
+        )
+        for inward in links
+        if inward.later == key
+        for onward in links
+        if onward.earlier == key and onward.later not in view.links[inward.earlier]
+    ]
+
+
+def _connected(view: View, keys: Iterable[int]) -> list[StoredClaim]:
+    waiting = [key for key in keys if key in view.claims]
+    seen = set(waiting)
+    while waiting:
+        links = view.links.get(waiting.pop(), {})
+        found = {key for key, link in links.items() if link.relation is not Relation.APART} - seen
+        seen |= found
+        waiting += found
+    return [view.claims[key] for key in seen]
+
+
+def _merged(beliefs: list[_Belief], belief_of: dict[int, _Belief]) -> _Belief:
+    kept, *others = dict.fromkeys(beliefs) or [_Belief()]
+    for other in others:
+        for stored in other.claims:
+            kept.add(stored)
+            belief_of[stored.key] = kept
+    return kept
+
+
+def _restated(belief: _Belief, *, contested: bool) -> list[StoredClaim]:
+    # The first to arrive names the belief, so that a backfill doesn't change its id.
+    belief_id = min(belief.claims, key=lambda stored: stored.key).id
+    if belief.retracted_at is not None:
+        status = Status.RETRACTED
+    elif belief.closed_at is not None:
+        status = Status.SUPERSEDED
+    else:
+        status = Status.CONTESTED if contested else Status.CURRENT
+    valid_to = belief.closed_at or belief.retracted_at
+    return [
+        replace(stored, belief_id=belief_id, status=status, valid_to=valid_to)
+        for stored in belief.claims
+        if (stored.belief_id, stored.status, stored.valid_to) != (belief_id, status, valid_to)
+    ]

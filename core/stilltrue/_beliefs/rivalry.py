@@ -1,0 +1,74 @@
+"""Who displaced or disputes a belief, and the links that decide between two."""
+
+from collections.abc import Iterator, Sequence
+
+from stilltrue._storage.records import Author, Link, Relation, StoredClaim
+from stilltrue._storage.view import View
+
+RIVALRIES = (Relation.SUPERSEDES, Relation.YIELDS, Relation.CONTESTS)
+
+
+def neighbours(view: View, evidence: Sequence[StoredClaim]) -> Iterator[tuple[Link, StoredClaim]]:
+    """The links from a belief to other beliefs, each with the claim at its far end."""
+    for stored in evidence:
+        for key, link in view.links.get(stored.key, {}).items():
+            if (other := view.claims[key]).belief_id != stored.belief_id:
+                yield link, other
+
+
+def wins(link: Link, stored: StoredClaim) -> bool:
+    """Whether the link ends the other claim's belief in favour of this one."""
+    return link.relation is (Relation.SUPERSEDES if stored.key == link.later else Relation.YIELDS)
+
+
+def disputing(view: View, evidence: Sequence[StoredClaim]) -> list[str]:
+    """The ids of the open beliefs that contest this one."""
+    found = (
+        other.belief_id
+        for link, other in neighbours(view, evidence)
+        if link.relation is Relation.CONTESTS and other.valid_to is None
+    )
+    return list(dict.fromkeys(found))
+
+
+def displacing(view: View, evidence: Sequence[StoredClaim]) -> list[str]:
+    """The ids of the beliefs that ended this one, and of those that ended them in turn."""
+    same = {
+        other.belief_id
+        for link, other in neighbours(view, evidence)
+        if link.relation is Relation.REPEATS
+    } | {evidence[0].belief_id}
+    found: dict[str, None] = {}
+    waiting = [evidence]
+    while waiting:
+        for link, other in neighbours(view, waiting.pop()):
+            if wins(link, other) and other.belief_id not in same and other.belief_id not in found:
+                found[other.belief_id] = None
+                waiting.append(view.evidence(other.belief_id))
+    return list(found)
+
+
+def relinked(
+    view: View,
+    evidence: Sequence[StoredClaim],
+    rival: str,
+    relation: Relation,
+    reason: str,
+    author: Author,
+) -> list[Link]:
+    """The rivalries between two beliefs, each turned into `relation`."""
+    return [
+        Link(link.earlier, link.later, relation, reason, author)
+        for link, other in neighbours(view, evidence)
+        if other.belief_id == rival and link.relation in RIVALRIES
+    ]
+
+
+def verdict(
+    winner: Sequence[StoredClaim], loser: Sequence[StoredClaim], reason: str, author: Author
+) -> Link:
+    """It joins their last claims, so that neither belief is split."""
+    won, lost = winner[-1], loser[-1]
+    if lost.order < won.order:
+        return Link(lost.key, won.key, Relation.SUPERSEDES, reason, author)
+    return Link(won.key, lost.key, Relation.YIELDS, reason, author)

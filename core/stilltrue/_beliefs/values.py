@@ -1,0 +1,71 @@
+"""Values: one current value a label, found by the label's exact words."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from stilltrue._storage.records import Author, Claim, StoredClaim
+from stilltrue._storage.view import View
+from stilltrue._text.words import content_stems, stem, words
+from stilltrue.records import Status
+
+
+def normalised(label: str) -> str:
+    """Case, spacing and underscores don't matter; other signs do, as in "C++ version"."""
+    return " ".join(label.casefold().replace("_", " ").split())
+
+
+def value_claim(label: str, value: Any) -> Claim:
+    shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = f"{label}: {shown}"
+    return Claim(
+        start=0,
+        end=len(text),
+        text=text,
+        subject="user",
+        attribute=label,
+        value=shown,
+        single=True,
+        salience=1.0,
+        label=normalised(label),
+        author=Author.USER,
+        features={"json": json.dumps(value)},
+    )
+
+
+def value_of(stored: StoredClaim) -> Any:
+    encoded = stored.claim.features.get("json")
+    return stored.claim.value if encoded is None else json.loads(encoded)
+
+
+def current(view: View, label: str, *, as_of: datetime | None = None) -> StoredClaim | None:
+    """The newest claim with that label that holds, or that held at `as_of`."""
+    held = [
+        stored
+        for stored in (view.claims[key] for key in view.labels.get(label, ()))
+        if stored.status is not Status.RETRACTED
+        and (as_of is None or stored.at <= as_of)
+        and (stored.valid_to is None or (as_of is not None and as_of < stored.valid_to))
+    ]
+    return max(held, key=lambda stored: stored.order, default=None)
+
+
+def look_up(view: View, label: str) -> StoredClaim | None:
+    """Nobody chose the labels of values said in conversation, so "phone" finds "phone number"."""
+    said = (current(view, f"{label} {ending}") for ending in ("number", "address", "dose"))
+    spoken = (stored for stored in said if stored and "json" not in stored.claim.features)
+    return current(view, label) or next(spoken, None)
+
+
+def named_in(view: View, query: str) -> list[str]:
+    """The labels whose words all occur in the query."""
+    if not view.labels:
+        return []
+    asked = {stem(word) for word in words(query)}
+    folded = normalised(query)
+    return [
+        label
+        for label in view.labels
+        if ((stems := content_stems(label) or set(words(label))) and stems <= asked)
+        or (not label.isascii() and label in folded)
+    ]

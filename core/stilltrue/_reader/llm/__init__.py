@@ -1,0 +1,1 @@
+"""The second reader, which asks an LLM in the background."""

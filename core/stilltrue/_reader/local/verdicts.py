@@ -1,0 +1,76 @@
+"""Turns a pair of claims into a link: by rule where that is enough, or from the judge's verdict."""
+
+from stilltrue._beliefs import endings
+from stilltrue._beliefs.paraphrase import same_gist
+from stilltrue._models.judge import Verdict
+from stilltrue._reader.local.structure import rival_names, with_structure
+from stilltrue._storage.records import Claim, Link, Modality, Relation, Signal, StoredClaim
+from stilltrue._text.lexicon import HISTORIC
+from stilltrue._text.words import word_set, words
+
+SUPERSEDES_FROM = 0.78
+CONTESTS_FROM = 0.72
+READ_TOGETHER_FROM = 0.3
+REPEATS_FROM = 0.8
+_MAY_REPEAT = 0.45
+_ON_THE_DAY = word_set("today yesterday just tonight this spent paid")
+_REASONS = {Signal.CHANGE: "a change was stated", Signal.END: "an end was stated"}
+
+
+def by_rule(earlier: StoredClaim, later: StoredClaim, cosine: float) -> Link | None:
+    one, two = earlier.claim, later.claim
+    if one.label is not None and one.label == two.label:
+        if "".join(words(one.value)) == "".join(words(two.value)):
+            return Link(earlier.key, later.key, Relation.REPEATS, "the same value")
+        relation = Relation.CONTESTS if two.features.get("hedged") else Relation.SUPERSEDES
+        return Link(earlier.key, later.key, relation, f"a new {one.label}")
+    if cosine >= _MAY_REPEAT and earlier.role == later.role and _is_said_again(earlier, later):
+        return Link(earlier.key, later.key, Relation.REPEATS, "says the same")
+    if endings.ends_claim(earlier, later):
+        return Link(earlier.key, later.key, Relation.SUPERSEDES, "it was named as over")
+    return None
+
+
+def by_verdict(
+    earlier: StoredClaim, later: StoredClaim, verdict: Verdict, *, aliased: bool
+) -> Link | None:
+    def link(relation: Relation, reason: str) -> Link:
+        return Link(earlier.key, later.key, relation, reason)
+
+    if verdict.repeat >= REPEATS_FROM:
+        is_echo = (earlier.role == "user") != (later.role == "user")
+        happened = earlier.claim.attribute in HISTORIC or later.claim.attribute == "expense"
+        return None if is_echo or happened else link(Relation.REPEATS, "says the same")
+    signalled = later.claim.signal in _REASONS
+    # A plan or a passing state displaces another of its kind, but rarely a lasting fact.
+    is_lesser = later.claim.modality not in (Modality.ASSERTED, earlier.claim.modality)
+    same_message = earlier.episode_key == later.episode_key
+    change = with_structure(verdict.change, earlier.claim, later.claim, aliased=aliased)
+    change **= 3 if is_lesser or same_message else 1
+    if change < CONTESTS_FROM:
+        is_close = max(change, verdict.change / 2) >= READ_TOGETHER_FROM and not same_message
+        return link(Relation.APART, "a later word on the matter") if is_close else None
+    if later.claim.features.get("hedged"):
+        return link(Relation.CONTESTS, "a hedged statement disagrees")
+    if earlier.name != later.name and earlier.role == later.role == "user" and not signalled:
+        return link(Relation.CONTESTS, "two speakers disagree")
+    if change < SUPERSEDES_FROM and not signalled:
+        return link(Relation.CONTESTS, "both may not hold")
+    return link(Relation.SUPERSEDES, _REASONS.get(later.claim.signal, "a later value was stated"))
+
+
+def _is_said_again(earlier: StoredClaim, later: StoredClaim) -> bool:
+    one, two = earlier.claim, later.claim
+    if one.text.casefold().rstrip(".!") == two.text.casefold().rstrip(".!"):
+        # The same coffee bought on two days is two expenses.
+        is_dated = one.attribute in HISTORIC and not _ON_THE_DAY.isdisjoint(words(one.text))
+        return not is_dated or earlier.at.date() == later.at.date()
+    if not _are_comparable(one, two):
+        return False
+    is_restated = two.signal in (Signal.NONE, Signal.SAME) and rival_names(one, two) is False
+    return is_restated or (one.attribute not in HISTORIC and same_gist(one, two))
+
+
+def _are_comparable(one: Claim, two: Claim) -> bool:
+    are_read = "terms" in one.features and "terms" in two.features
+    return are_read and one.subject == two.subject and one.modality is two.modality

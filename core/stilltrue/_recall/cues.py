@@ -1,0 +1,141 @@
+"""What a query says about who, when and what."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from stilltrue._messages import Message
+from stilltrue._models.heads import shipped_heads
+from stilltrue._models.vectors import Vectors
+from stilltrue._recall.render import without_injected_memory
+from stilltrue._text.dates import Period, find_periods
+from stilltrue._text.grammar import people, tokenize
+from stilltrue._text.words import content_stems, identifiers
+
+_MOST_CHARACTERS = 2_000
+_ASSISTANTS_WORDS = re.compile(
+    r"\b(?:did|had|have) you (?:\w+ )?(?:say|said|tell|told|give|gave|given|write|wrote|recommend"
+    r"|suggest|mention|advise|propose|list|share|provide|explain|send|sent|come up)"
+    r"|\byou(?:['’](?:ve|d)| had| have)? (?:said|told|gave|wrote|recommended|suggested|mentioned"
+    r"|advised|proposed|listed|shared|provided|explained|sent|came up)"
+    r"|\byour (?:\w+ )?(?:recommendation|suggestion|advice|answer|tip)s?\b"
+    r"|\bthe assistant\b",
+    re.IGNORECASE,
+)
+_FIRST_PERSON = re.compile(r"\b(?:i|my|me|mine|we|our)\b", re.IGNORECASE)
+_LEANS_ON_CONTEXT = re.compile(
+    r"\b(?:he|she|it|they|him|her|them|his|its|their|there|that|those|these|one|ones|else)\b"
+    r"|^\W*(?:and|what about|how about|also|but)\b",
+    re.IGNORECASE,
+)
+_ABOUT_THE_PAST = re.compile(
+    r"\b(?:did|was|were|had|before|previous(?:ly)?|used to|former(?:ly)?|old|earlier|ever|past"
+    r"|history|original(?:ly)?|first|prior|changed?|why|when|how long|ago"
+    r"|lived|worked|happened|went|timeline|story|so far)\b",
+    re.IGNORECASE,
+)
+_ASKS_WHY = re.compile(
+    r"\b(?:why|reasons?|how come|what (?:made|caused|led|prompted|drove|was behind))\b",
+    re.IGNORECASE,
+)
+_ASKS_ADVICE = re.compile(
+    r"\b(?:recommend\w*|suggest\w*|should|advice|ideas?|help)\b", re.IGNORECASE
+)
+_MOST_RECENT = re.compile(
+    r"\b(?:last time|latest|most recent(?:ly)?|recently|earlier|just now|the other day)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Cues:
+    """`subject` is the query without its speakers' names; `context` resolves a follow-up."""
+
+    query: str
+    subject: str
+    context: str
+    asker: str | None
+    speakers: frozenset[str]
+    role: str | None
+    periods: tuple[Period, ...]
+    identifiers: frozenset[str]
+    about_the_past: bool
+    wants_latest: bool
+    asks_why: bool
+    people: frozenset[str]
+    in_conversation: frozenset[str]
+    attributes: Mapping[str, float] = field(default_factory=dict)
+    needs: Mapping[str, float] = field(default_factory=dict)
+
+
+def read_cues(
+    conversation: Sequence[Message],
+    *,
+    is_conversation: bool,
+    names: Iterable[str],
+    speaker: str | None,
+    now: datetime,
+) -> Cues:
+    texts = [without_injected_memory(message.text).strip() for message in conversation]
+    spoken = [i for i, each in enumerate(conversation) if texts[i] and each.role != "system"]
+    asked = [i for i in spoken if conversation[i].role == "user"] or spoken
+    last = asked[-1] if asked else -1
+    query = _shortened(texts[last]) if asked else ""
+    speaker = speaker or (conversation[last].name if asked else None)
+
+    subject, speakers = _without_names(query, names)
+    first_person = bool(_FIRST_PERSON.search(query))
+    if speaker and first_person and not speakers:
+        speakers = {speaker}
+    is_follow_up = _LEANS_ON_CONTEXT.search(query) or not content_stems(query)
+    earlier = [texts[i][:300] for i in spoken if i < last][-2:] if is_follow_up else []
+    role = "assistant" if _ASSISTANTS_WORDS.search(query) else "user" if first_person else None
+    return Cues(
+        query=query,
+        subject=subject,
+        context=" ".join(earlier),
+        asker=speaker,
+        speakers=frozenset(speakers),
+        role=role,
+        periods=tuple(find_periods(query, now)),
+        identifiers=frozenset(each for each in identifiers(query) if not each.isalpha()),
+        about_the_past=bool(_ABOUT_THE_PAST.search(query)),
+        wants_latest=bool(_MOST_RECENT.search(query)),
+        asks_why=bool(_ASKS_WHY.search(query)),
+        people=people(tokenize(subject, shipped_heads().common_words)),
+        in_conversation=frozenset(texts if is_conversation else ()),
+    )
+
+
+def with_meaning(cues: Cues, encoding: Vectors) -> Cues:
+    """Adds which attribute the query asks about, and which standing preferences it implies."""
+    reading = shipped_heads().read(cues.subject, encoding)
+    needs = {name: share for name, share in reading.need.above(0.15).items() if name != "none"}
+    # What happened, or what is so of someone else, is a matter of record and not of taste.
+    is_of_another = bool(cues.speakers) and cues.asker not in cues.speakers
+    is_request = not (cues.about_the_past or is_of_another) or _ASKS_ADVICE.search(cues.query)
+    return replace(cues, attributes=reading.attribute.above(0.1), needs=needs if is_request else {})
+
+
+def _shortened(text: str) -> str:
+    """A long message states its business at one end or the other."""
+    half = _MOST_CHARACTERS // 2
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+
+
+def _without_names(query: str, names: Iterable[str]) -> tuple[str, set[str]]:
+    """People rarely say their own names, so a name in the query picks the speaker instead."""
+    subject, named, folded = query, set(), query.casefold()
+    for name in names:
+        first = (name.split() or [name])[0]
+        if len(first) < 2 or first.casefold() not in folded:
+            continue
+        spellings = f"{re.escape(name)}|{re.escape(first)}"
+        # "Will" and "May" are also words, which shows in their case when the query has any.
+        flags = re.IGNORECASE if query.islower() or name.islower() or name.isupper() else 0
+        pattern = re.compile(rf"(?<!\w)(?:{spellings})(?:['’]s)?(?!\w) ?", flags)
+        if pattern.search(query):
+            named.add(name)
+            subject = pattern.sub("", subject)
+    return (subject if content_stems(subject) else query), named

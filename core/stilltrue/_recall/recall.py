@@ -1,0 +1,177 @@
+"""Runs a recall from end to end. An outage becomes a notice to the model, not an exception."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from stilltrue._messages import Message
+from stilltrue._parts import Store, require_size
+from stilltrue._recall.cues import Cues, read_cues, with_meaning
+from stilltrue._recall.entry import Entry
+from stilltrue._recall.pack import Packed, pack
+from stilltrue._recall.render import entry_text
+from stilltrue._recall.search import Probe, query_vector, search
+from stilltrue._recall.select import exact_entries, select
+from stilltrue.errors import ModelError, StoreError
+from stilltrue.records import Context, ContextStatus, Item, Omission
+
+_REASON_CHARACTERS = 160
+_SHARED_COST = 1.0
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """`scopes` starts with the caller's own. `outages` are the caller's, such as a retriever."""
+
+    scopes: Sequence[str]
+    conversation: Sequence[Message]
+    is_conversation: bool
+    budget: int
+    as_of: datetime | None = None
+    speaker: str | None = None
+    documents: Sequence[Entry] = ()
+    outages: Sequence[str] = ()
+
+
+@dataclass(slots=True)
+class Found:
+    query: str
+    entries: list[Entry]
+    problems: list[str]
+
+
+def recall(store: Store, request: Request) -> Context:
+    store.require_open()
+    try:
+        found, status = find(store, request), ContextStatus.DEGRADED
+        brief = "Part of memory search is down, so something may be missing"
+    except StoreError as error:
+        logger.warning("Memory is unavailable: %s", error)
+        found, status = Found("", [], [str(error)]), ContextStatus.UNAVAILABLE
+        brief = "Memory is unavailable and can't be reached. Don't assume that nothing is known"
+    explained = [f"{brief}: {_shortened(problem)}" for problem in found.problems[:1]]
+    entries = [*found.entries, *request.documents]
+    for notices in (
+        explained,
+        [f"{brief}."] * len(explained),
+        ["Memory is down."] * len(explained),
+    ):
+        packed = pack(
+            entries,
+            budget=request.budget,
+            count=store.count_tokens,
+            query=found.query,
+            notices=[*notices, *map(_shortened, request.outages)],
+        )
+        if packed.text or not notices:
+            break
+    problems = (*found.problems, *request.outages)
+    if not problems:
+        status = ContextStatus.OK if packed.entries else ContextStatus.EMPTY
+    return _context(packed, status, problems)
+
+
+def find(store: Store, request: Request) -> Found:
+    """Every entry that bears on the query, unpacked."""
+    moment, past = request.as_of or store.now(), request.as_of is not None
+    names: set[str] = set()
+    size = 0
+    for scope in request.scopes:
+        with store.reading(scope, searching=True) as view:
+            names.update(name for role, name in view.voices if name and role != "tool")
+            size += len(view.episodes)
+    cues = read_cues(
+        request.conversation,
+        is_conversation=request.is_conversation,
+        names=names,
+        speaker=request.speaker,
+        now=moment,
+    )
+    found = Found(cues.query, [], [])
+    if not size:
+        return found
+    cues, probe = _embedded(store, cues, found.problems)
+
+    labels: set[str | None] = set()
+    for scope in request.scopes:
+        with store.reading(scope, searching=True, again=True) as view:
+            exact = exact_entries(view, cues, moment=moment, past=past)
+            entries = [each for each in exact if each.label not in labels]
+            labels.update(each.label for each in exact if each.label)
+            try:
+                matches = search(
+                    store, view, cues, probe, budget=request.budget, as_of=request.as_of
+                )
+            except StoreError as error:
+                logger.warning("The index is down: %s", error)
+                found.problems.append(str(error))
+            else:
+                entries += select(
+                    view, cues, matches, budget=request.budget, moment=moment, past=past
+                )
+        if scope != request.scopes[0]:
+            for entry in {each for own in entries for each in (own, *own.companions)}:
+                entry.shared, entry.parts = True, {**entry.parts, "shared": -_SHARED_COST}
+        found.entries += entries
+    return found
+
+
+def _embedded(store: Store, cues: Cues, problems: list[str]) -> tuple[Cues, Probe]:
+    """Runs the models on the query. One that fails adds to `problems`."""
+    with store.ledger.read() as connection:
+        made_by, dimensions = store.recorded_embedder(connection)
+    probe, vector = Probe(dimensions or 1), None
+    if not cues.query:
+        return cues, probe
+    try:
+        store.require_embedder(made_by)
+        vector, probe.baseline = query_vector(store.embedder, cues), store.embedder.baseline
+        require_size(store.embedder, len(vector), dimensions)
+        probe.vector = vector if dimensions else None
+    except ModelError as error:
+        logger.warning("Recall is searching by keyword alone.")
+        problems.append(str(error))
+    if store.encoder is not store.embedder:
+        try:
+            vector = query_vector(store.encoder, cues)
+        except ModelError as error:
+            problems.append(str(error))
+            vector = None
+    return (cues if vector is None else with_meaning(cues, vector)), probe
+
+
+def item_of(entry: Entry) -> Item:
+    return Item(
+        id=entry.id,
+        kind=entry.kind,
+        text=entry_text(entry),
+        status=entry.status,
+        scope=entry.scope,
+        role=entry.role,
+        name=entry.name,
+        at=entry.at,
+        sources=entry.sources,
+        score=entry.score,
+        parts={name: part for name, part in entry.parts.items() if part},
+    )
+
+
+def _context(packed: Packed, status: ContextStatus, problems: tuple[str, ...]) -> Context:
+    return Context(
+        text=packed.text,
+        tokens=packed.tokens,
+        items=tuple(map(item_of, packed.entries)),
+        status=status,
+        problems=problems,
+        omitted=tuple(
+            Omission(id=each.id, kind=each.kind, scope=each.scope, score=each.score, reason=reason)
+            for each, reason in packed.omitted
+        ),
+    )
+
+
+def _shortened(problem: str) -> str:
+    """The cause, without the remedy, which is for people."""
+    return problem.split(". ")[0][:_REASON_CHARACTERS]

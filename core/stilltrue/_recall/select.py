@@ -1,0 +1,192 @@
+"""Turns one scope's search hits into the entries that may go into a context."""
+
+import heapq
+from datetime import datetime
+
+from stilltrue._beliefs import values
+from stilltrue._beliefs.decay import strength
+from stilltrue._recall.cues import Cues
+from stilltrue._recall.entry import Entry
+from stilltrue._recall.matches import Matches
+from stilltrue._recall.quote import Quoter
+from stilltrue._recall.rank import Parts, Ranking, total
+from stilltrue._recall.rank_beliefs import rank_beliefs
+from stilltrue._storage.records import (
+    Origin,
+    StoredClaim,
+    StoredEpisode,
+    episode_key_of,
+    is_claim,
+    number_of,
+)
+from stilltrue._storage.view import View
+from stilltrue._text.emotion import emotional_weight
+from stilltrue._text.lexicon import GROWS
+from stilltrue._text.sentences import Span
+from stilltrue.records import Kind, Status
+
+EMOTION_WEIGHT = 1.5
+STRENGTH_WEIGHT = 0.2
+OUTDATED_COST = 1.0
+_SURE_OF_ATTRIBUTE = 0.5
+# A belief that is most of its passage stands for it.
+_STANDS_FOR = 0.8
+# The packer gets about half as much again as fits to choose from.
+_CHARACTERS_OFFERED_A_TOKEN = 6.5
+_LONGEST_CHARGED = 200
+
+
+def select(
+    view: View, cues: Cues, matches: Matches, *, budget: int, moment: datetime, past: bool
+) -> list[Entry]:
+    quoter = Quoter(view, moment, past=past)
+    passage_hits, claim_hits = _live_hits(view, cues, matches)
+    ranking = Ranking(view, cues, passage_hits, matches.linked, moment=moment, past=past)
+    claims = _best(rank_beliefs(view, cues, matches, claim_hits), matches.limit // 2)
+    ranked = ranking.of_passages()
+    ranked |= {key: ranking.of_claim(view.claims[key], parts) for key, parts in claims}
+
+    entries: list[Entry] = []
+    beliefs: dict[int, Parts] = {}
+    room = _CHARACTERS_OFFERED_A_TOKEN * max(budget, 200)
+    for key, parts in _best(ranked, len(ranked)):
+        if room < 0:
+            break
+        if is_claim(key):
+            _raise_to(beliefs, key, parts)
+            room -= len(view.claims[key].claim.text) // 2
+            continue
+        episode = view.episodes[episode_key_of(key)]
+        start, end = episode.passages[number_of(key)]
+        found, in_its_place = _passage_or_beliefs(quoter, episode, (start, end), parts)
+        for stored in in_its_place:
+            _raise_to(beliefs, stored.key, parts)
+        entries += found
+        room -= min(end - start, _LONGEST_CHARGED)
+
+    outdated = [
+        view.claims[key] for key in beliefs if quoter.status(view.claims[key]) is Status.SUPERSEDED
+    ]
+    for stored in outdated:
+        for successor in quoter.successors(stored):
+            _raise_to(beliefs, successor.key, {"succeeds a hit": total(beliefs[stored.key])})
+    known = [view.claims[key] for key in beliefs if quoter.is_known(view.claims[key])]
+    for stored in known:
+        held = STRENGTH_WEIGHT * strength(view, [stored], moment)
+        entries.append(quoter.belief(stored, {**beliefs[stored.key], "strength": held}))
+    outdated += [view.claims[key] for key in beliefs if view.claims[key].status is Status.RETRACTED]
+    return _finished(view, cues, quoter, entries, outdated)
+
+
+def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> list[Entry]:
+    """The constants, and the values whose labels the query names."""
+    name = view.scope.name
+    pinned = (view.episodes[key] for key in sorted(view.constants))
+    entries = [
+        Entry(id=each.id, kind=Kind.CONSTANT, text=each.text, scope=name, at=each.at)
+        for each in pinned
+    ]
+    for label in values.named_in(view, cues.query):
+        stored = values.current(view, label, as_of=moment if past else None)
+        if stored and not _is_in_conversation(view, cues, stored.episode_key):
+            entry = Quoter(view, moment, past=past).belief(stored, {})
+            entry.kind, entry.label = Kind.VALUE, label
+            entries.append(entry)
+    return entries
+
+
+def _passage_or_beliefs(
+    quoter: Quoter, episode: StoredEpisode, span: Span, parts: Parts
+) -> tuple[list[Entry], list[StoredClaim]]:
+    """The passage's entries, and the claims that stand for the rest of it."""
+    claims, length = quoter.claims_within(episode, span), span[1] - span[0]
+    if len(claims) == 1 and not claims[0].faded:
+        only = claims[0].claim
+        if only.end - only.start >= _STANDS_FOR * length:
+            return [], claims
+    found = quoter.passage(episode, span, claims, parts)
+    return found, [] if len(found) == 1 and len(found[0].text) == length else claims
+
+
+def _live_hits(
+    view: View, cues: Cues, matches: Matches
+) -> tuple[dict[int, Parts], dict[int, Parts]]:
+    """The hits that the ledger confirms: the index may lag, or be another scope's by mistake."""
+    passages, claims = {}, {}
+    for key, parts in matches.hits.items():
+        episode = view.episodes.get(episode_key_of(key))
+        if episode is None or _is_in_conversation(view, cues, episode.key):
+            continue
+        if key in view.claims:
+            claims[key] = parts
+        elif not is_claim(key) and not episode.faded and number_of(key) < len(episode.passages):
+            passages[key] = parts
+    return passages, claims
+
+
+def _finished(
+    view: View, cues: Cues, quoter: Quoter, entries: list[Entry], outdated: list[StoredClaim]
+) -> list[Entry]:
+    by_belief = {entry.id: entry for entry in entries if entry.kind is Kind.BELIEF}
+    kept = []
+    for entry in entries:
+        episode = view.episodes[entry.episode_key]
+        if episode.origin is Origin.VALUE or _is_in_conversation(view, cues, episode.key):
+            continue
+        if entry.text == cues.query and entry.text.endswith("?"):
+            continue  # the same question, asked before
+        if outdated:
+            quoter.mark_if_echo(entry, outdated)
+        is_passage = entry.kind is Kind.EPISODE
+        ender = quoter.mark_if_ended(entry) if is_passage and view.endings else None
+        if entry.status is Status.RETRACTED:
+            continue
+        if feeling := emotional_weight(entry.text):
+            entry.parts = {**entry.parts, "emotion": EMOTION_WEIGHT * feeling}
+        claims = view.claims_in(episode.key) if entry.beliefs else ()
+        stated = [each for each in claims if each.belief_id in entry.beliefs]
+        if entry.status is Status.SUPERSEDED and not cues.about_the_past:
+            if stated and all(_was_replaced(quoter, each) for each in stated):
+                entry.omit_because = "replaced, and the question is about today"
+            entry.parts["outdated"] = -OUTDATED_COST
+        entry.companions = tuple(
+            by_belief.get(relative.belief_id) or quoter.belief(relative, {"relative": entry.score})
+            for each in stated
+            if view.links.get(each.key) or len(view.beliefs[each.belief_id]) > 1
+            for relative in quoter.relatives(each)
+            if relative.episode_key != episode.key
+            and not _is_in_conversation(view, cues, relative.episode_key)
+        )
+        if ender:
+            entry.companions = (by_belief.get(ender.belief_id) or quoter.belief(ender, {}),)
+        for companion in entry.companions:
+            # Whoever cuts the list short must not keep the older word and lose the newer.
+            lead = entry.score - companion.score
+            if lead >= 0 and entry.at and companion.at and entry.at < companion.at:
+                companion.parts = {**companion.parts, "later word": lead + 0.01}
+        kept.append(entry)
+    return kept
+
+
+def _was_replaced(quoter: Quoter, stored: StoredClaim) -> bool:
+    """Where the judgement is less sure, the belief is shown with its mark instead."""
+    attributes = {each.claim.attribute for each in quoter.successors(stored)}
+    attribute = stored.claim.attribute
+    is_sure = stored.claim.features.get("attributes", {}).get(attribute, 1.0) >= _SURE_OF_ATTRIBUTE
+    return is_sure and (stored.claim.single or (attribute in attributes and attribute not in GROWS))
+
+
+def _is_in_conversation(view: View, cues: Cues, episode_key: int) -> bool:
+    return (
+        bool(cues.in_conversation)
+        and view.episodes[episode_key].text.strip() in cues.in_conversation
+    )
+
+
+def _best(ranked: dict[int, Parts], count: int) -> list[tuple[int, Parts]]:
+    return heapq.nlargest(count, ranked.items(), key=lambda each: (total(each[1]), each[0]))
+
+
+def _raise_to(ranked: dict[int, Parts], key: int, parts: Parts) -> None:
+    if key not in ranked or total(ranked[key]) < total(parts):
+        ranked[key] = parts

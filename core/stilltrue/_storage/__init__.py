@@ -1,0 +1,1 @@
+"""Where memory is kept: the ledger, each process's view of it, and the index."""

@@ -1,0 +1,121 @@
+"""The tables that hold memory. A change here needs a migration."""
+
+import sqlalchemy as sa
+
+from stilltrue._storage.ledger.columns import ExactText, Instant, Serial
+
+metadata = sa.MetaData()
+
+
+def _owner(column: str, parent: str, *, primary_key: bool = False) -> sa.Column[int]:
+    reference = sa.ForeignKey(parent, ondelete="CASCADE")
+    return sa.Column(column, sa.BigInteger, reference, nullable=False, primary_key=primary_key)
+
+
+settings = sa.Table(
+    "settings",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+)
+
+counters = sa.Table(
+    "counters",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.BigInteger, nullable=False),
+)
+
+# Keys are never reused, so a cache can't mistake a new scope or episode for an erased one.
+scopes = sa.Table(
+    "scopes",
+    metadata,
+    sa.Column("key", Serial, primary_key=True),
+    sa.Column("name", ExactText, nullable=False, unique=True),
+    sa.Column("version", sa.BigInteger, nullable=False),
+    sa.Column("secret", sa.LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+episodes = sa.Table(
+    "episodes",
+    metadata,
+    sa.Column("key", Serial, primary_key=True),
+    _owner("scope_key", "scopes.key"),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("origin", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("name", sa.Text),
+    sa.Column("thread", sa.Text),
+    sa.Column("at", Instant, nullable=False),
+    sa.Column("utc_offset", sa.Integer, nullable=False),
+    sa.Column("learnt_at", Instant, nullable=False),
+    sa.Column("digest", sa.LargeBinary, nullable=False),
+    sa.Column("faded", sa.Boolean, nullable=False),
+    sa.Column("uses", sa.Integer, nullable=False),
+    sa.Column("used_at", Instant),
+    sa.Column("passages", sa.JSON, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("vectors", sa.LargeBinary),  # one a passage; null until the embedder has run
+    sa.UniqueConstraint("scope_key", "id"),
+    sqlite_autoincrement=True,
+)
+
+claims = sa.Table(
+    "claims",
+    metadata,
+    sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False),
+    _owner("episode_key", "episodes.key"),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("belief_id", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("valid_to", Instant),
+    sa.Column("retracted_at", Instant),
+    sa.Column("closed_at", Instant),
+    sa.Column("faded", sa.Boolean, nullable=False),
+    sa.Column("claim", sa.JSON, nullable=False),
+    sa.Column("encoding", sa.LargeBinary),  # the extractor's own vector, for the reconciler
+    sa.Column("vector", sa.LargeBinary),  # the embedder's, for the index
+    sa.Index("claims_by_episode", "episode_key"),
+)
+
+links = sa.Table(
+    "links",
+    metadata,
+    _owner("later", "claims.key", primary_key=True),
+    _owner("earlier", "claims.key", primary_key=True),
+    sa.Column("relation", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("author", sa.Text, nullable=False),
+    sa.Index("links_by_earlier", "earlier"),
+)
+
+# The scope's version at which each episode last changed or was deleted. The version comes from
+# the scope's locked row, so it follows commit order, as a database sequence would not.
+changes = sa.Table(
+    "changes",
+    metadata,
+    _owner("scope_key", "scopes.key", primary_key=True),
+    sa.Column("episode_key", sa.BigInteger, primary_key=True),
+    sa.Column("version", sa.BigInteger, nullable=False),
+    sa.Index("changes_by_version", "scope_key", "version"),
+)
+
+# Keyed hashes of forgotten words.
+tombstones = sa.Table(
+    "tombstones",
+    metadata,
+    _owner("scope_key", "scopes.key", primary_key=True),
+    sa.Column("digest", sa.LargeBinary, primary_key=True),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    _owner("episode_key", "episodes.key", primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", Instant),  # null once it has used up its attempts
+    sa.Column("worker", sa.Text),
+    sa.Column("error", sa.Text),
+)

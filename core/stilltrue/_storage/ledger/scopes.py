@@ -1,0 +1,68 @@
+"""Scopes, their write lock, their change log and their tombstones."""
+
+import secrets
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from stilltrue._storage.ledger.schema import changes, scopes, tombstones
+from stilltrue._storage.ledger.statements import upsert
+from stilltrue._storage.records import StoredScope
+
+_NAMED = scopes.c.name == sa.bindparam("scope_name")
+_FIND = sa.select(scopes).where(_NAMED)
+_LOCK = sa.update(scopes).where(_NAMED).values(version=scopes.c.version + 1).returning(*scopes.c)
+_CHANGED = sa.select(changes.c.episode_key).where(
+    changes.c.scope_key == sa.bindparam("scope_key"), changes.c.version > sa.bindparam("version")
+)
+
+
+def find(connection: sa.Connection, name: str) -> StoredScope | None:
+    row = connection.execute(_FIND, {"scope_name": name}).first()
+    return None if row is None else StoredScope(*row)
+
+
+def every(connection: sa.Connection) -> list[StoredScope]:
+    rows = connection.execute(sa.select(scopes).order_by(scopes.c.name))
+    return [StoredScope(*row) for row in rows]
+
+
+def lock(connection: sa.Connection, name: str, *, create: bool = True) -> StoredScope | None:
+    """Waits for the scope's other writers, and returns it with this write's version."""
+    while (row := connection.execute(_LOCK, {"scope_name": name}).first()) is None:
+        if not create:
+            return None
+        new = {"name": name, "version": 0, "secret": secrets.token_bytes(32)}
+        connection.execute(upsert(connection, scopes), new)
+    return StoredScope(*row)
+
+
+def log_changes(connection: sa.Connection, scope: StoredScope, episode_keys: Iterable[int]) -> None:
+    rows = [
+        {"scope_key": scope.key, "episode_key": key, "version": scope.version}
+        for key in episode_keys
+    ]
+    if rows:
+        connection.execute(upsert(connection, changes, "version"), rows)
+
+
+def changed_since(connection: sa.Connection, scope: StoredScope, version: int) -> list[int]:
+    """The episodes written or deleted after that version, in order of arrival."""
+    return sorted(connection.scalars(_CHANGED, {"scope_key": scope.key, "version": version}))
+
+
+_BURIED = sa.select(tombstones.c.digest).where(tombstones.c.scope_key == sa.bindparam("scope_key"))
+
+
+def buried(connection: sa.Connection, scope: StoredScope) -> frozenset[bytes]:
+    return frozenset(connection.scalars(_BURIED, {"scope_key": scope.key}))
+
+
+def bury(connection: sa.Connection, scope: StoredScope, digests: Iterable[bytes]) -> None:
+    if rows := [{"scope_key": scope.key, "digest": digest} for digest in digests]:
+        connection.execute(upsert(connection, tombstones), rows)
+
+
+def delete(connection: sa.Connection, scope: StoredScope) -> None:
+    """Its episodes, claims, links, jobs, change log and tombstones go with it."""
+    connection.execute(sa.delete(scopes).where(scopes.c.key == scope.key))

@@ -1,0 +1,1 @@
+"""What runs beside the conversation: jobs, consolidation, rereading, export and load, health."""

@@ -1,0 +1,60 @@
+"""Lets one process at a time consolidate. The hold lapses if its process dies."""
+
+import time
+from datetime import timedelta
+
+from stilltrue._parts import Store
+from stilltrue._storage.ledger import settings
+from stilltrue._upkeep.worker_names import has_died, new_name
+
+_NAME = "consolidating"
+_HOLD = timedelta(minutes=15)
+_RENEW_SECONDS = 20
+_SILENT_SECONDS = 120
+
+# Holders in this process whose release an outage kept from the ledger.
+_unreleased: set[str] = set()
+
+
+class Lease:
+    """It only saves work: passes that overlap do no harm."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._holder = new_name()
+        self._held = ""
+        self._renewed = 0.0
+        self._watched = "", 0.0
+
+    def take(self) -> bool:
+        with self._store.ledger.read() as connection:
+            found = settings.value(connection, _NAME)
+        return (not found or self._has_lapsed(found)) and self._swap(found)
+
+    def renew(self) -> None:
+        if self._held and time.monotonic() - self._renewed > _RENEW_SECONDS:
+            self._swap(self._held)
+
+    def release(self) -> None:
+        _unreleased.add(self._holder)
+        with self._store.ledger.write() as connection:
+            settings.swap(connection, _NAME, self._held, "")
+        _unreleased.discard(self._holder)
+
+    def _has_lapsed(self, found: str) -> bool:
+        if found != self._watched[0]:
+            self._watched = found, time.monotonic()
+        until, _, holder = found.partition(" ")
+        return (
+            float(until) <= self._store.now().timestamp()
+            or time.monotonic() - self._watched[1] > _SILENT_SECONDS
+            or holder in _unreleased
+            or has_died(holder)
+        )
+
+    def _swap(self, expected: str) -> bool:
+        new = f"{(self._store.now() + _HOLD).timestamp()} {self._holder}"
+        with self._store.ledger.write() as connection:
+            is_ours = settings.swap(connection, _NAME, expected, new)
+        self._held, self._renewed = new if is_ours else "", time.monotonic()
+        return is_ours

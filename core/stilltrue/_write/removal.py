@@ -1,0 +1,95 @@
+"""Takes words and claims out of a scope, and leaves the rest standing as it stood."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from stilltrue._storage.records import Author, Link, Relation, StoredClaim, StoredEpisode
+from stilltrue._text.sentences import Span, overlap, passage_spans
+from stilltrue._text.words import words
+from stilltrue._write.observe import ANALYSE
+from stilltrue._write.screening import WITHHELD
+from stilltrue._write.transaction import Transaction
+
+
+def cut(
+    episode: StoredEpisode, claims: Iterable[StoredClaim], spans: Iterable[Span]
+) -> tuple[StoredEpisode, list[StoredClaim]] | None:
+    """The message and the claims that are left, or None if it has no words left."""
+    cuts = _joined(spans)
+    text = episode.text
+    for start, end in reversed(cuts):
+        text = text[:start] + WITHHELD + text[end:]
+    if not words(text.replace(WITHHELD, "")):
+        return None
+
+    def moved(position: int) -> int:
+        return position + sum(len(WITHHELD) - (b - a) for a, b in cuts if b <= position)
+
+    kept = [
+        replace(each, claim=replace(each.claim, start=moved(start), end=moved(end)))
+        for each, start, end in ((each, each.claim.start, each.claim.end) for each in claims)
+        if not any(overlap((start, end), span) for span in cuts)
+    ]
+    return replace(episode, text=text, passages=passage_spans(text)), kept
+
+
+def _joined(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def remove_episodes(transaction: Transaction, keys: Sequence[int]) -> None:
+    claims = [claim for key in keys for claim in transaction.view.claims_of.get(key, ())]
+    remove_claims(transaction, claims)
+    transaction.remove_episodes(keys)
+
+
+def remove_claims(transaction: Transaction, keys: Collection[int]) -> None:
+    """What they ended stays ended, and what they held together stays one belief."""
+    view, doomed = transaction.view, set(keys)
+    linked = {other for key in doomed for other in view.links.get(key, ())}
+    thinned = {view.claims[key].belief_id for key in doomed}
+    for id in thinned | {view.claims[key].belief_id for key in linked}:
+        evidence = view.evidence(id)
+        if not (left := [stored for stored in evidence if stored.key not in doomed]):
+            continue
+        last = left[-1]
+        retracted_at = next((each.retracted_at for each in evidence if each.retracted_at), None)
+        if last.valid_to is not None:
+            closed_at = last.closed_at if last.valid_to == retracted_at else last.valid_to
+            transaction.update_claims(
+                [replace(last, closed_at=closed_at, retracted_at=retracted_at)]
+            )
+        if id in thinned:
+            transaction.link(
+                Link(one.key, two.key, Relation.REPEATS, "says the same", Author.CONSOLIDATION)
+                for one, two in pairwise(left)
+                if two.key not in view.links.get(one.key, ())
+            )
+    # The links that bridge the gap inherit these reasons, which a model may have worded.
+    transaction.link(
+        [
+            replace(link, reason="an earlier or later word on the matter")
+            for key in doomed
+            for link in view.links.get(key, {}).values()
+            if link.author is Author.LLM
+        ]
+    )
+    transaction.remove_claims(sorted(doomed))
+
+
+def withhold(transaction: Transaction, episode: StoredEpisode, spans: Iterable[Span]) -> None:
+    """Cuts spans that no claim quotes any more. A message with no words left goes whole."""
+    if (left := cut(episode, transaction.view.claims_in(episode.key), spans)) is None:
+        remove_episodes(transaction, [episode.key])
+        return
+    transaction.update_episodes([left[0]])
+    transaction.update_claims(left[1])
+    transaction.set_vectors(episode.key, None)  # they were made from the words that went
+    transaction.enqueue(ANALYSE, [episode.key])

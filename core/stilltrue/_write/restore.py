@@ -1,0 +1,104 @@
+"""Brings back what was retracted, displaced, disputed, expired or faded."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from stilltrue._beliefs import rivalry
+from stilltrue._beliefs.decay import USES_LIKE_A_MENTION
+from stilltrue._beliefs.history import Evidence, beliefs_named
+from stilltrue._beliefs.status import leading, status_at
+from stilltrue._parts import Store
+from stilltrue._storage.records import Author, Relation
+from stilltrue._write.transaction import Transaction
+from stilltrue.records import Change, Receipt, Status
+
+_CHOSEN = "decided by the user"
+
+
+def restore(store: Store, scope: str, id: str, *, alongside: bool) -> Receipt:
+    own: list[Change] = []
+    with store.writing(scope, create=False) as transaction:
+        view = transaction.view
+        named = beliefs_named(view, id)
+        episode = None if view.evidence(id) else view.episode(id)
+        if episode and episode.faded:
+            _wake(transaction, [episode.key], view.claims_in(episode.key))
+            own.append(_restored(episode.id, episode.text))
+        else:
+            for first, *_ in named:
+                if _bring_back(transaction, first.id, alongside=alongside):
+                    evidence = view.evidence(first.id)
+                    own.append(_restored(evidence[0].belief_id, leading(evidence).claim.text))
+    ids = {change.id for change in own}
+    others = {
+        change.id: replace(change, reason=_CHOSEN) if change.action == "superseded" else change
+        for change in transaction.changes
+        if change.id not in ids
+    }
+    return Receipt(decisions=(), changes=(*own, *others.values()))
+
+
+def _restored(id: str, text: str) -> Change:
+    return Change(id=id, action="restored", text=text, reason="restored on request")
+
+
+def _bring_back(transaction: Transaction, id: str, *, alongside: bool) -> bool:
+    """Returns whether there was anything to undo."""
+    view = transaction.view
+    evidence = view.evidence(id)
+    was = status_at(view, evidence[0], transaction.now)
+    if was is Status.CURRENT and not any(stored.faded for stored in evidence):
+        return False
+    _wake(transaction, {stored.episode_key for stored in evidence}, evidence)
+    # Reopened, it may join a later belief in the same words, and take on that one's end.
+    undone: set[int] = set()
+    while not undone.issuperset(keys := {stored.key for stored in view.evidence(id)}):
+        undone |= keys
+        evidence = view.evidence(id)
+        transaction.update_claims([replace(stored, retracted_at=None) for stored in evidence])
+        if was is not Status.RETRACTED:
+            _reopen(transaction, view.evidence(id), alongside=alongside)
+        transaction.settle()
+    return True
+
+
+def _reopen(transaction: Transaction, evidence: Evidence, *, alongside: bool) -> None:
+    view, id = transaction.view, evidence[0].belief_id
+    last = evidence[-1]
+    if last.claim.expires_at and last.claim.expires_at <= transaction.now:
+        evidence[-1] = replace(last, claim=replace(last.claim, expires_at=None))
+    transaction.update_claims([replace(stored, closed_at=None) for stored in evidence])
+    rivals = [*rivalry.displacing(view, evidence), *rivalry.disputing(view, evidence)]
+    for rival in dict.fromkeys(rivals):
+        if alongside:
+            transaction.link(
+                rivalry.relinked(view, evidence, rival, Relation.APART, "both hold", Author.USER)
+            )
+        else:
+            prefer(transaction, id, rival, _CHOSEN, Author.USER)
+
+
+def prefer(transaction: Transaction, winner: str, loser: str, reason: str, author: Author) -> None:
+    """Ends one belief in favour of another, whichever was said first."""
+    view = transaction.view
+    won, lost = view.evidence(winner), view.evidence(loser)
+    deciding = rivalry.verdict(won, lost, reason, author)
+    earlier_verdicts = rivalry.relinked(view, won, loser, Relation.CONTESTS, reason, author)
+    transaction.link([*earlier_verdicts, deciding])
+    if deciding.relation is Relation.YIELDS and lost[-1].closed_at is None:
+        # Yielding lasts only while the winner stands, and the loser mustn't return unasked.
+        transaction.update_claims([replace(lost[-1], closed_at=lost[-1].at)])
+
+
+def _wake(transaction: Transaction, episode_keys: Iterable[int], claims: Evidence) -> None:
+    """It counts as a fresh mention, or the next consolidation would fade it again."""
+    episodes = [transaction.view.episodes[key] for key in episode_keys]
+    transaction.update_episodes(
+        [
+            replace(
+                each, faded=False, uses=each.uses + USES_LIKE_A_MENTION, used_at=transaction.now
+            )
+            for each in episodes
+        ]
+    )
+    transaction.update_claims([replace(stored, faded=False) for stored in claims if stored.faded])

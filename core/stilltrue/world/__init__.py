@@ -1,1 +1,0 @@
-"""The world model: who and what the beliefs are about, and a matter's course in time."""
