@@ -10,8 +10,8 @@ import json
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from statistics import median
 
 import httpx
@@ -20,9 +20,10 @@ import numpy as np
 from stilltrue import Memory
 from stilltrue._messages import Message
 from stilltrue._models.vectors import unit
-from stilltrue._storage.records import Claim, Link, Origin, Relation
-from stilltrue._write.embedding import analyse
+from stilltrue._storage.ledger.claims import claim_from_json, claim_to_json
+from stilltrue._storage.records import FullClaim, Origin, StoredLink
 from stilltrue._write.observe import new_episode
+from stilltrue.records import Relation
 from stilltrue.ui.addresses import folder_of
 from stilltrue.ui.server import Inspector
 
@@ -45,7 +46,7 @@ _REPEATS = 15
 
 def fill(memory: Memory, size: int) -> str:
     """Supersedes a tenth of the beliefs and disputes 2%. Returns one that has two versions."""
-    store, random = memory._store, np.random.default_rng(0)
+    parts, random = memory._parts, np.random.default_rng(0)
 
     def episode(number: int, text: str):
         at = _NOW - _SPAN * (1 - number / size)
@@ -53,7 +54,8 @@ def fill(memory: Memory, size: int) -> str:
         return new_episode(message, f"m{number}", text, Origin.OBSERVED, at)
 
     patterns = [episode(0, sentence) for sentence in _SENTENCES]
-    proposals = [each.proposals[0] for each in analyse(patterns, store.embedder, store.encoder)]
+    look = partial(parts.views.reading, _SCOPE)
+    proposals = [parts.interpreter.read([each], look).proposals[each.id][0] for each in patterns]
     for start in range(0, size, _BATCH):
         drafts = []
         for number in range(start, min(size, start + _BATCH)):
@@ -61,8 +63,7 @@ def fill(memory: Memory, size: int) -> str:
             claim = _renamed(pattern.claim, _name(number // _MEMORIES_A_NAME))
             vector = unit(pattern.encoding + random.normal(0, 0.04, len(pattern.encoding)))
             drafts.append((episode(number, claim.text), claim, vector.astype(np.float32)))
-        with store.writing(_SCOPE) as transaction:
-            store.accept_vectors(transaction.connection, len(vector))
+        with parts.transactions.writing(_SCOPE) as transaction:
             added = transaction.add_episodes([(new, vector[None]) for new, _, vector in drafts])
             claims = [
                 transaction.add_claim(stored, claim, vector, vector)
@@ -73,7 +74,9 @@ def fill(memory: Memory, size: int) -> str:
                 (Relation.CONTESTS, 1, 100),
             ):
                 pairs = zip(claims[first::step], claims[first + 5 :: step], strict=False)
-                transaction.link(Link(old.key, new.key, relation, "made up") for old, new in pairs)
+                transaction.link(
+                    StoredLink(old.key, new.key, relation, "made up") for old, new in pairs
+                )
     return claims[0].id
 
 
@@ -83,13 +86,11 @@ def _name(number: int) -> str:
     return "".join(_SYLLABLES[number // base**place % base] for place in range(3)).title()
 
 
-def _renamed(claim: Claim, name: str) -> Claim:
+def _renamed(claim: FullClaim, name: str) -> FullClaim:
     def swap(text: str) -> str:
         return text.replace(_NAME, name).replace(_NAME.lower(), name.lower())
 
-    features = json.loads(swap(json.dumps(claim.features)))
-    texts = {field: swap(getattr(claim, field)) for field in ("text", "subject", "value")}
-    return replace(claim, features=features, **texts)
+    return claim_from_json(json.loads(swap(json.dumps(claim_to_json(claim)))), claim.message)
 
 
 def measure(size: int) -> dict[str, float]:

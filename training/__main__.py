@@ -1,20 +1,16 @@
-"""Fits the local extractor's models: python -m training heads|judge|restraint, in that order."""
+"""Fits the local reader's models: python -m training heads|judge|restraint, in that order."""
 
 import argparse
 import random
-from pathlib import Path
 
 import numpy as np
 
-from stilltrue import _models
 from stilltrue._models.embedder import CheckedEmbedder
-from stilltrue._models.heads import Heads, load_arrays, shipped_heads
-from stilltrue._models.judge import judge
+from stilltrue._models.heads import Heads
+from stilltrue._models.local import WEIGHTS, LocalModels, load_arrays
 from training import data
 from training.fit_heads import fit_heads
 from training.strangers import Statements
-
-WEIGHTS = Path(_models.__file__).parent / "weights"
 
 
 def statements(heads: Heads | None) -> tuple[Statements, dict[str, np.ndarray]]:
@@ -37,7 +33,7 @@ def train_judge() -> None:
     from training.fit_judge import fit_judge
 
     pairs = data.pairs()
-    strangers = statements(shipped_heads())[0].near_misses(len(pairs) // 5)
+    strangers = statements(LocalModels().heads)[0].near_misses(len(pairs) // 5)
     np.savez_compressed(WEIGHTS / "judge.npz", **fit_judge(pairs + strangers, epochs=2))
 
 
@@ -48,16 +44,16 @@ def train_restraint() -> None:
     """
     from training.fit_judge import fit_judge
 
-    read, pairs = statements(shipped_heads())[0], data.pairs()
+    read, pairs = statements(LocalModels().heads)[0], data.pairs()
     compatible = random.Random(0).sample(data.compatible_pairs(), 6_000) + read.similar_chatter(
         1_500
     )
-    verdicts = judge([(pair.first, pair.then) for pair in compatible])
+    verdicts = LocalModels().judge([(pair.first, pair.then) for pair in compatible])
     doubted = sorted(zip(verdicts, compatible, strict=True), key=lambda each: -each[0].change)
     print(f"wrongly retired: {np.mean([each.change > 0.5 for each in verdicts]):.3f}", flush=True)
     hardest = [pair for _, pair in doubted[:2_400] + doubted[:500]]
     pairs += hardest + read.near_misses(1_000)
-    bold = load_arrays("judge")
+    bold = load_arrays(WEIGHTS / "judge.npz")
     restrained = fit_judge(pairs, epochs=2, start=bold)
     # Half-way between the two misses fewer changes, and retires no more true statements.
     adapter = {name: (bold[name] + restrained[name]) / 2 for name in bold}

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from stilltrue._models.heads import Heads
-from stilltrue._reader.local.extraction import describe
+from stilltrue._reader.description import features_of
 from stilltrue._reader.local.matching import affinity, affinity_features
 from stilltrue._text.grammar import parse
 from training.data import Example, Pair
@@ -29,7 +29,7 @@ class Statements:
     def __init__(self, examples: list[Example], encodings: dict[str, np.ndarray], heads: Heads):
         self.encodings, self.heads = encodings, heads
         self.features = {
-            text: describe(text, heads.read(text, encoding), parse(text, heads.common_words))
+            text: features_of(text, heads.read(text, encoding), parse(text, heads.common_words))
             for text, encoding in encodings.items()
         }
         self.chatter = [each.text for each in examples if each.labels["modality"] == "chatter"]
@@ -86,7 +86,7 @@ class Statements:
                 is_safe = kinds[0] in _MANY_VALUED and cosine < 0.45
             else:
                 is_safe = cosine < 0.55 and (
-                    not _MANY_VALUED.isdisjoint(kinds) or kinds[0] not in two["attributes"]
+                    not _MANY_VALUED.isdisjoint(kinds) or kinds[0] not in two.attributes
                 )
             if is_safe and one is not two:
                 found.append(Pair(first.text, then.text, "keep"))

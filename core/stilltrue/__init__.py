@@ -8,6 +8,7 @@ from stilltrue.policy import Policy
 from stilltrue.records import (
     Belief,
     Change,
+    Claim,
     Connection,
     Context,
     ContextStatus,
@@ -16,16 +17,21 @@ from stilltrue.records import (
     History,
     Item,
     Kind,
+    Link,
     Omission,
     Outcome,
+    Reading,
     Receipt,
+    Relation,
     Report,
+    Rereading,
     Stats,
     Status,
     Version,
 )
 
 if TYPE_CHECKING:
+    from stilltrue._reader.interface import Known, Reader
     from stilltrue.llm import OpenAICompatible
     from stilltrue.memory import Memory
     from stilltrue.scope import Scope
@@ -34,6 +40,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Belief",
     "Change",
+    "Claim",
     "Connection",
     "Context",
     "ContextStatus",
@@ -43,6 +50,8 @@ __all__ = [
     "InputError",
     "Item",
     "Kind",
+    "Known",
+    "Link",
     "Memory",
     "ModelError",
     "NotFoundError",
@@ -51,8 +60,12 @@ __all__ = [
     "Outcome",
     "Policy",
     "Qdrant",
+    "Reader",
+    "Reading",
     "Receipt",
+    "Relation",
     "Report",
+    "Rereading",
     "Scope",
     "Stats",
     "Status",
@@ -63,9 +76,11 @@ __all__ = [
 
 # These bring in SQLAlchemy and NumPy, which `stilltrue --help` has no use for.
 _LAZY = {
+    "Known": "stilltrue._reader.interface",
     "Memory": "stilltrue.memory",
     "OpenAICompatible": "stilltrue.llm",
     "Qdrant": "stilltrue.servers",
+    "Reader": "stilltrue._reader.interface",
     "Scope": "stilltrue.scope",
 }
 

@@ -1,211 +1,176 @@
-"""The open store: the ledger, the index, the models and the clock that the core shares."""
+"""Builds the parts of an open store, and hands each one what it needs."""
 
+import logging
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from datetime import UTC, datetime
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
 from stilltrue._models.embedder import CheckedEmbedder
+from stilltrue._models.local import LocalModels
 from stilltrue._models.tokenizer import CountTokens
+from stilltrue._reader.interface import Reader
+from stilltrue._reader.llm.errors import LLM
+from stilltrue._reader.local.reader import LocalReader
+from stilltrue._recall.recall import Recaller
 from stilltrue._storage.index.opening import open_index
-from stilltrue._storage.index.server import identify
-from stilltrue._storage.ledger import scopes, settings
+from stilltrue._storage.ledger import settings
 from stilltrue._storage.ledger.backend import READ_SECONDS
-from stilltrue._storage.ledger.database import Connection, Ledger
-from stilltrue._storage.records import StoredScope
-from stilltrue._storage.view import View
-from stilltrue._storage.views import Slot, ViewCache
-from stilltrue._write.transaction import Transaction
-from stilltrue.errors import InputError, ModelError, NotFoundError, StoreError
+from stilltrue._storage.ledger.database import Ledger
+from stilltrue._storage.records import Author
+from stilltrue._storage.views import Views
+from stilltrue._upkeep import jobs
+from stilltrue._upkeep.consolidation.runner import Consolidator, Schedule
+from stilltrue._upkeep.reread import Rereader
+from stilltrue._upkeep.uses import Uses
+from stilltrue._upkeep.worker import Handler, Worker
+from stilltrue._write.admission import Admission
+from stilltrue._write.observe import Writer
+from stilltrue._write.reading import Interpreter
+from stilltrue._write.transaction import ANALYSE, REFINE, Transactions
+from stilltrue.errors import InputError, ModelError
 from stilltrue.policy import Policy
-from stilltrue.servers import Qdrant, QdrantLike
+from stilltrue.servers import Qdrant
 
 Clock = Callable[[], datetime]
 
-_open_stores: "weakref.WeakSet[Store]" = weakref.WeakSet()
+_open: "weakref.WeakSet[Parts]" = weakref.WeakSet()
 # A child must neither use nor tidy away what its parent has open.
 _inherited: list[object] = []
-_forking: "list[Store]" = []
+_forking: "list[Parts]" = []
 _fork_lock = threading.Lock()
+logger = logging.getLogger(__name__)
 
 
-class Store:
+class Lifetime:
+    """Lasts until the store is closed or the process forks, for what must last no longer."""
+
+
+class Parts:
+    """Only `Memory`, `Scope` and the ways in see this. `place` is a folder or a database's URL."""
+
     def __init__(
         self,
-        folder: Path | None,
+        place: Path | str,
         *,
+        folder: Path | None,
+        qdrant: Qdrant | None,
         embedder: CheckedEmbedder,
         count_tokens: CountTokens,
         clock: Clock | None,
         policy: Policy,
-        database_url: str | None = None,
-        qdrant: "QdrantLike | None" = None,
+        reader: Reader | None,
+        llm: LLM | None,
+        consolidate_every: timedelta | None,
     ) -> None:
-        place = folder if database_url is None else database_url
-        if place is None:
-            raise InputError(
-                'Give the store\'s folder, as in Memory("./memory"), or a `database_url`.'
-            )
-        self._qdrant = qdrant if isinstance(qdrant, Qdrant | None) else Qdrant(qdrant)
-        # A recall mustn't queue for long behind threads that a server keeps waiting.
-        self._recall_wait = READ_SECONDS if database_url or self._qdrant else -1
-        self.folder = folder
-        self.embedder = embedder
-        self.encoder = embedder if embedder.is_default else CheckedEmbedder()
-        self.count_tokens = count_tokens
-        self.policy = policy
-        self.refines = False  # whether an LLM reads what is written
-        self.on_jobs: Callable[[], None] | None = None
-        self.closed = False
-        self._clock = clock or (lambda: datetime.now(UTC))
-        self._ledger = Ledger(place)
+        self.folder, self.embedder, self.count_tokens = folder, embedder, count_tokens
+        self.now = now = partial(_now, clock)
+        self.lifetime = Lifetime()
+        self.has_llm = llm is not None
+        self._has_server = qdrant is not None
+        self.models = models = LocalModels(embedder)
+        self.interpreter = Interpreter(
+            reader or LocalReader(models), Author.LOCAL, embedder, models
+        )
+        self.admission = Admission(policy, models)
+        self.ledger = ledger = Ledger(place)
         try:
-            self._start_caches()
-            if self._qdrant:
-                identify(self._ledger)
+            self.index = index = open_index(
+                ledger, folder, qdrant, lambda name: self.worker.index_later(name)
+            )
+            # A recall mustn't queue for long behind threads that a server keeps waiting.
+            patience = READ_SECONDS if isinstance(place, str) or qdrant else -1
+            self.views = views = Views(ledger, index.unload, patience)
+            self.transactions = transactions = Transactions(views, now, embedder, self._committed)
+            handlers: dict[str, Handler] = {
+                ANALYSE: partial(jobs.complete, transactions, self.interpreter, embedder)
+            }
+            if second := None if llm is None else self._asking(llm):
+                handlers[REFINE] = partial(jobs.refine, transactions, ledger, second)
+            self.worker: Worker = Worker(ledger, index, now, handlers)
+            self._check_embedder()
+            self.worker.resume()
         except BaseException:
-            self._ledger.close()
+            ledger.close()
             raise
-        _open_stores.add(self)
-
-    @property
-    def ledger(self) -> Ledger:
-        self.require_open()
-        return self._ledger
-
-    def require_open(self) -> None:
-        if self.closed:
-            raise StoreError("This Memory is closed. Open another.")
-
-    def now(self) -> datetime:
-        moment = self._clock()
-        if not isinstance(moment, datetime):
-            raise InputError(f"The clock must return a datetime, not {type(moment).__name__}.")
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-    @contextmanager
-    def reading(self, name: str, *, searching: bool = False, again: bool = False) -> Iterator[View]:
-        """The scope as it stands, empty if nothing was ever written to it.
-
-        A caller that has just read it may take it `again` without asking the ledger.
-        """
-        slot = self._views.slot(name)
-        if not slot.lock.acquire(timeout=self._recall_wait if searching else -1):
-            raise StoreError(
-                f"The store at {self._ledger.location} is not answering. Check its server."
-            )
-        try:
-            slot.searched |= searching
-            yield (again and slot.view) or self._caught_up(slot, name)
-        finally:
-            slot.lock.release()
-
-    @contextmanager
-    def writing(self, name: str, *, create: bool = True) -> Iterator[Transaction]:
-        """One atomic write to the scope. Without `create`, a missing scope is `NotFoundError`."""
-        now = self.now()
-        slot = self._views.slot(name)
-        # The view changes before the commit, so it stays locked until after.
-        with ExitStack() as until_committed:
-            with self.ledger.write() as connection:
-                scope = scopes.lock(connection, name, create=create)
-                if scope is None:
-                    raise NotFoundError(f"Nothing is stored in the scope {name!r}.")
-                until_committed.enter_context(slot.lock)
-                before = replace(scope, version=scope.version - 1)
-                view = self._views.caught_up(slot, connection, before)
-                slot.view, view.scope = None, scope  # dropped unless the write succeeds
-                transaction = Transaction(connection, view, now)
-                yield transaction
-                transaction.settle()
-            slot.view = view
-        if self._qdrant:
-            self._index_later(name)
-        elif transaction.has_jobs and self.on_jobs:
-            self.on_jobs()
-
-    def _caught_up(self, slot: Slot, name: str) -> View:
-        with self.ledger.read() as connection:
-            if scope := scopes.find(connection, name):
-                return self._views.caught_up(slot, connection, scope)
-        self._views.discard(slot)
-        return View(StoredScope(0, name, 0, b""))
-
-    def recorded_embedder(self, connection: Connection) -> tuple[str | None, int | None]:
-        """The name and size of the embedder that made the stored vectors, if there are any."""
-        if recorded := settings.read(connection).get("embedder"):
-            size, name = recorded.split(" ", 1)
-            return name, int(size)
-        return None, None
-
-    def require_embedder(self, recorded: str | None) -> None:
-        if recorded not in (None, self.embedder.name):
-            raise ModelError(
-                f"The store's vectors come from the embedder {recorded!r}, not "
-                f"{self.embedder.name!r}. Open it with that one, or call reindex() to switch."
-            )
-
-    def accept_vectors(self, connection: Connection, size: int) -> None:
-        """Records the embedder at the first write, and holds later writes to it."""
-        name, known = self.recorded_embedder(connection)
-        if name is None:
-            settings.write_once(connection, "embedder", f"{size} {self.embedder.name}")
-            name, known = self.recorded_embedder(connection)
-        self.require_embedder(name)
-        require_size(self.embedder, size, known)
+        self.writer = Writer(transactions, self.admission, self.interpreter, has_llm=self.has_llm)
+        self.recaller = Recaller(ledger, views, index, embedder, models, count_tokens, now)
+        self.rereader = Rereader(ledger, views, transactions, self.interpreter, second)
+        self.uses = Uses(transactions)
+        self.consolidator = Consolidator(
+            ledger, index, transactions, self.uses, embedder, models, policy.retention
+        )
+        self._schedule = consolidate_every and Schedule(self.consolidator, consolidate_every)
+        _open.add(self)
 
     def close(self) -> None:
-        self.closed = True
-        _open_stores.discard(self)
         try:
-            self.index.close()
+            if not self.ledger.closed:
+                self.consolidator.stopping.set()
+                if self._schedule:
+                    self._schedule.join()
+                self.uses.close()
+                self.worker.close()
         finally:
-            self._ledger.close()
-        self._start_caches()
+            _open.discard(self)
+            self.ledger.close()
+            self.views.clear()
+            self.lifetime = Lifetime()
+            self.index.close()
 
-    def _index_later(self, name: str) -> None:
-        self.unindexed.add(name)
-        if self.on_jobs:
-            self.on_jobs()
+    def _asking(self, llm: LLM) -> Interpreter:
+        from stilltrue._reader.llm.reader import LLMReader
 
-    def _start_caches(self) -> None:
-        self.unindexed: set[str] = set()  # scopes for the worker to send to a Qdrant server
-        self.index = open_index(self._ledger, self.folder, self._qdrant, self._index_later)
-        self._views = ViewCache(self.index.unload)
+        def count(amounts: Mapping[str, int]) -> None:
+            if counted := {name: amount for name, amount in sorted(amounts.items()) if amount}:
+                with self.ledger.write() as connection:
+                    for name, amount in counted.items():
+                        settings.count(connection, f"llm_{name}", amount)
+
+        reader = LLMReader(llm, self.models, self.count_tokens, count)
+        return Interpreter(reader, Author.LLM, self.embedder, self.models)
+
+    def _check_embedder(self) -> None:
+        with self.ledger.read() as connection:
+            name, _ = settings.embedder(connection)
+        try:
+            self.embedder.require(name)
+        except ModelError as error:
+            # Opening has to succeed, or nobody could call reindex().
+            logger.warning("%s", error)
+
+    def _committed(self, scope: str, has_jobs: bool) -> None:
+        if self._has_server:
+            self.worker.index_later(scope)
+        elif has_jobs:
+            self.worker.wake()
 
 
-def require_store(place: Path | str) -> None:
-    """Raises `NoStoreError` unless the folder or database holds a store already."""
-    Ledger(place, create=False).close()
-
-
-def require_size(embedder: CheckedEmbedder, size: int, known: int | None) -> None:
-    if known not in (None, size):
-        raise ModelError(
-            f"The store's vectors have {known} dimensions, but the embedder {embedder.name!r} "
-            f"now gives {size}. Call reindex() to switch."
-        )
+def _now(clock: Clock | None) -> datetime:
+    moment = clock() if clock else datetime.now(UTC)
+    if not isinstance(moment, datetime):
+        raise InputError(f"The clock must return a datetime, not {type(moment).__name__}.")
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _before_fork() -> None:
     _fork_lock.acquire()
-    _forking.extend(_open_stores)
-    for store in _forking:
-        store._ledger.before_fork()
+    _forking.extend(_open)
+    for parts in _forking:
+        parts.ledger.before_fork()
 
 
 def _after_fork(*, in_child: bool) -> None:
     try:
-        for store in _forking:
-            store._ledger.after_fork(in_child=in_child)
+        for parts in _forking:
+            parts.ledger.after_fork(in_child=in_child)
             if in_child:
-                _inherited.append(store.index)
-                store._start_caches()
+                _inherited.extend([parts.index.after_fork(), parts.lifetime])
+                parts.views.clear()
+                parts.lifetime = Lifetime()
     finally:
         _forking.clear()
         _fork_lock.release()

@@ -1,6 +1,6 @@
 """The records that the public interface returns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -44,6 +44,16 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"
 
 
+class Relation(StrEnum):
+    """How a later claim bears on an earlier one."""
+
+    REPEATS = "repeats"
+    SUPERSEDES = "supersedes"
+    CONTESTS = "contests"
+    YIELDS = "yields"  # the earlier one wins, which is not for a reader to say
+    APART = "apart"  # both hold, and are best read together
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Episode:
     """A message, verbatim but for redacted secrets."""
@@ -56,6 +66,42 @@ class Episode:
     at: datetime
     faded: bool = False
     status: Status = Status.CURRENT
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim:
+    """Words that are worth believing: the first `text` from `start` on, in the message of that id.
+
+    A `subject`, `attribute` or `value` that is left empty is worked out from the words.
+    """
+
+    message: str
+    text: str
+    start: int = 0
+    subject: str = ""
+    attribute: str = ""
+    value: str = ""
+    confidence: float = 0.9
+    valid_from: datetime | None = None
+    expires_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """How two claims bear on each other. Their messages' times decide which is the earlier."""
+
+    earlier: Claim
+    later: Claim
+    relation: Relation
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a reader made of some messages."""
+
+    claims: Sequence[Claim] = ()
+    links: Sequence[Link] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -196,6 +242,17 @@ class Report:
     faded: int = 0
     deleted: int = 0
     changes: Mapping[str, tuple[Change, ...]] = field(default_factory=dict, hash=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rereading:
+    """What `reread` did, or with `dry_run` would do. `queued` messages are left to the LLM."""
+
+    dry_run: bool
+    scopes: int
+    messages: int
+    queued: int
+    changes: Mapping[str, tuple[Change, ...]] = field(hash=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,7 +1,8 @@
 """One user's, team's or agent's memory."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from stilltrue import _arguments
 from stilltrue._arguments import When
@@ -10,36 +11,31 @@ from stilltrue._beliefs import values
 from stilltrue._beliefs.graph import related
 from stilltrue._beliefs.history import history
 from stilltrue._messages import Messages, read_messages
+from stilltrue._parts import Parts
 from stilltrue._recall import listing
-from stilltrue._recall import recall as reader
 from stilltrue._recall.entry import Documents, document_entries
+from stilltrue._recall.recall import Request, item_of
 from stilltrue._recall.render import in_reading_order
 from stilltrue._recall.timeline import timeline
 from stilltrue._storage.records import Origin
-from stilltrue._upkeep.transfer import export as exporting
-from stilltrue._upkeep.transfer import load as loading
-from stilltrue._upkeep.transfer.parsing import Records
-from stilltrue._write import correct as correction
-from stilltrue._write import forget as erasure
-from stilltrue._write import observe as writer
-from stilltrue._write import restore as restoration
-from stilltrue._write import values as exact
+from stilltrue._upkeep.transfer.export import export
+from stilltrue._write.correct import correct, retract
+from stilltrue._write.forget import erase, forget
+from stilltrue._write.restore import restore
+from stilltrue._write.values import pin, set_value, unpin
 from stilltrue.errors import InputError
 from stilltrue.records import Belief, Connection, Context, Episode, History, Item, Receipt, Status
-
-if TYPE_CHECKING:
-    from stilltrue.memory import Memory
 
 
 class Scope:
     """Writes to itself, and reads itself and `shared`. Get one from `Memory.scope`."""
 
-    def __init__(self, memory: "Memory", name: str, shared: Iterable[str] = ()) -> None:
-        self.memory = memory
+    def __init__(self, memory: Any, name: str, shared: Iterable[str] = ()) -> None:
+        self.memory = memory  # the `Memory` that made it
         self.name = _arguments.checked_scope(name)
         others = map(_arguments.checked_scope, [shared] if isinstance(shared, str) else shared)
         self.shared = tuple(other for other in dict.fromkeys(others) if other != name)
-        self._store = memory._store
+        self._parts: Parts = memory._parts
 
     def __repr__(self) -> str:
         return f"Scope({self.name!r}, shared={self.shared!r})"
@@ -49,7 +45,7 @@ class Scope:
     ) -> Receipt:
         """Takes in a conversation's messages. They are durable when this returns."""
         batch = read_messages(messages, at=at, thread=thread)
-        return writer.write(self._store, self.name, batch, Origin.OBSERVED)
+        return self._parts.writer.write(self.name, batch, Origin.OBSERVED)
 
     def remember(
         self, text: str, *, role: str = "user", name: str | None = None, at: When | None = None
@@ -57,7 +53,7 @@ class Scope:
         """States something outright, so that it becomes a belief however slight it seems."""
         content = _arguments.checked_words(text, "The text")
         batch = read_messages({"role": role, "content": content, "name": name}, at=at)
-        return writer.write(self._store, self.name, batch, Origin.STATED)
+        return self._parts.writer.write(self.name, batch, Origin.STATED)
 
     def recall(
         self,
@@ -74,7 +70,7 @@ class Scope:
         `speaker` is who asks. `outages` tell the model which of your own sources are down.
         """
         notices = [outages] if isinstance(outages, str) else outages
-        request = reader.Request(
+        request = Request(
             scopes=(self.name, *self.shared),
             conversation=read_messages(query),
             is_conversation=not isinstance(query, str | Mapping),
@@ -84,96 +80,143 @@ class Scope:
             documents=document_entries(documents),
             outages=[_arguments.checked_words(notice, "An outage") for notice in notices],
         )
-        context = reader.recall(self._store, request)
-        self.memory._uses.record(context)
+        context = self._parts.recaller.recall(request)
+        self._parts.uses.record(context)
         return context
 
     def episodes(self, *, thread: str | None = None) -> Iterator[Episode]:
         """The kept messages, oldest first."""
         return listing.episodes(
-            self._store, self.name, _arguments.optional_name(thread, "`thread`")
+            self._parts.views,
+            self._parts.now,
+            self.name,
+            _arguments.optional_name(thread, "`thread`"),
         )
 
     def beliefs(self, *, status: Status | str | None = None) -> Iterator[Belief]:
         """The beliefs and values, oldest first."""
         if status is not None and status not in tuple(Status):
             raise InputError(f"`status` must be one of {', '.join(Status)}, not {status!r}.")
-        return listing.beliefs(self._store, self.name, Status(status) if status else None)
+        return listing.beliefs(
+            self._parts.views, self._parts.now, self.name, Status(status) if status else None
+        )
 
     def timeline(self, query: str) -> list[Item]:
         """The events of one matter, such as "Alice's billing complaint", oldest first."""
         matter = _arguments.checked_words(query, "The query")
-        found = [timeline(self._store, scope, matter) for scope in (self.name, *self.shared)]
+        parts = self._parts
+        of_scope = partial(
+            timeline,
+            parts.ledger,
+            parts.views,
+            parts.index,
+            parts.embedder,
+            parts.models.heads,
+            parts.now(),
+        )
+        found = [of_scope(scope, matter) for scope in (self.name, *self.shared)]
         entries = in_reading_order([entry for entries in found for entry in entries])
-        return [reader.item_of(entry) for entry in entries]
+        return [item_of(entry) for entry in entries]
 
     def related(self, entity: str, *, hops: int = 2) -> list[Connection]:
         """The paths of current beliefs from a person, project or organisation, nearest first."""
         name = _arguments.checked_words(entity, "The entity")
         most, found = _arguments.checked_count(hops, "`hops`"), []
         for scope in (self.name, *self.shared):
-            with self._store.reading(scope) as view:
-                found += related(view, name, most, self._store.now())
+            with self._parts.views.reading(scope) as view:
+                found += related(view, name, most, self._parts.now())
         return sorted(found, key=lambda path: len(path.beliefs))
 
     def history(self, id: str) -> History:
         """A belief's or value's versions, and the reason for each one's status."""
-        with self._store.reading(self.name) as view:
-            return history(view, _checked_id(id), self._store.now())
+        with self._parts.views.reading(self.name) as view:
+            return history(view, _checked_id(id), self._parts.now())
 
     def correct(self, id: str, text: str, *, role: str = "user") -> Receipt:
         """Supersedes a belief with `text`. An assistant can't correct what the user stated."""
         wording = _arguments.checked_words(text, "The text")
-        return correction.correct(self._store, self.name, _checked_id(id), wording, role)
+        parts = self._parts
+        return correct(
+            parts.transactions,
+            parts.admission,
+            parts.interpreter,
+            self.name,
+            _checked_id(id),
+            wording,
+            role,
+        )
 
     def retract(self, id: str, *, role: str = "user") -> Receipt:
         """Withdraws a belief from recall. An assistant can't retract what the user stated."""
-        return correction.retract(self._store, self.name, _checked_id(id), role)
+        return retract(self._parts.transactions, self.name, _checked_id(id), role)
 
     def restore(self, id: str, *, alongside: bool = False) -> Receipt:
         """Brings back a belief or a faded message, or settles a dispute in the belief's favour.
 
         What had replaced or disputed it is superseded, unless it is to hold `alongside`.
         """
-        return restoration.restore(self._store, self.name, _checked_id(id), alongside=alongside)
+        return restore(self._parts.transactions, self.name, _checked_id(id), alongside=alongside)
 
     def forget(self, id: str) -> None:
         """Destroys a belief, value, constant or message, and its words wherever they recur."""
-        erasure.forget(self._store, self.name, _checked_id(id))
+        parts, id = self._parts, _checked_id(id)
+        forget(
+            parts.transactions,
+            parts.ledger,
+            parts.index,
+            parts.models.heads.common_words,
+            self.name,
+            id,
+        )
 
     def erase(self) -> None:
         """Destroys the scope: its memories, and the framework state that is linked to it."""
-        self.memory._uses.discard(self.name)
-        erasure.erase(self._store, self.name)
+        self._parts.uses.discard(self.name)
+        erase(self._parts.transactions, self._parts.ledger, self._parts.index, self.name)
 
     def export(self) -> list[dict[str, Any]]:
         """The whole scope as versioned JSON records, framework state included."""
-        return exporting.export(self._store, self.name)
+        return export(self._parts.ledger, self._parts.views, self.name)
 
-    def load(self, records: Records) -> Receipt:
+    def load(self, records: Iterable[Mapping[str, Any]] | Mapping[str, Any]) -> Receipt:
         """Adds the records of an export, or mem0's, to this scope: all of them, or none."""
-        return loading.load(self._store, self.name, records)
+        from stilltrue._upkeep.transfer.load import load  # pydantic is slow to import
+        from stilltrue._upkeep.transfer.parsing import read_batch
+
+        parts, batch = self._parts, read_batch(records)
+        if batch.from_mem0:
+            return parts.writer.write(self.name, batch.from_mem0, Origin.STATED)
+        return load(
+            parts.transactions,
+            parts.admission,
+            parts.interpreter.reader,
+            parts.embedder,
+            parts.models,
+            self.name,
+            batch,
+            has_llm=parts.has_llm,
+        )
 
     def set(self, label: str, value: Any) -> str:
         """Sets a value, which may be any JSON data, and returns its id for `history`."""
-        return exact.set_value(self._store, self.name, label, value)
+        return set_value(self._parts.transactions, self.name, label, value)
 
     def get(self, label: str) -> Any:
         """The label's current value here or else in a shared scope, or None."""
         wanted = values.normalised(_arguments.checked_words(label, "A label"))
         for scope in (self.name, *self.shared):
-            with self._store.reading(scope) as view:
+            with self._parts.views.reading(scope) as view:
                 if stored := values.look_up(view, wanted):
                     return values.value_of(stored)
         return None
 
     def pin(self, text: str) -> str:
         """Adds a constant, which goes first into every context, and returns its id."""
-        return exact.pin(self._store, self.name, text)
+        return pin(self._parts.transactions, self.name, text)
 
     def unpin(self, id: str) -> None:
         """Removes a constant."""
-        exact.unpin(self._store, self.name, _checked_id(id))
+        unpin(self._parts.transactions, self.name, _checked_id(id))
 
     aobserve = twin(observe)
     aremember = twin(remember)

@@ -51,20 +51,20 @@ def memory(folder, clock, qdrant):
 
 
 def stored(memory, name="ana"):
-    with memory._store.ledger.read() as connection:
+    with memory._parts.ledger.read() as connection:
         return scopes.find(connection, name)
 
 
 def found(memory, query, *, limit=10, name="ana", **period):
     """The scores by message id, best first."""
-    with memory._store.reading(name) as view:
+    with memory._parts.views.reading(name) as view:
         search = Search("passage", query, limit, **period)
-        (scores,) = memory._store.index.search(view.scope, 384, [search])
+        (scores,) = memory._parts.index.search(view.scope, 384, [search])
         return {view.episodes[episode_key_of(key)].id: score for key, score in scores.items()}
 
 
 def test_dense_search_gives_cosines_best_first(memory):
-    vector = memory._store.embedder.embed_query(NOTES["tax"])
+    vector = memory._parts.embedder.embed_query(NOTES["tax"])
     scores = found(memory, vector, limit=2)
     assert next(iter(scores.items())) == ("tax", pytest.approx(1, abs=0.01))
     assert len(scores) == 2
@@ -76,7 +76,7 @@ def test_keyword_search_finds_only_what_has_the_word(memory):
 
 
 def test_a_period_includes_both_its_ends(memory):
-    vector = memory._store.embedder.embed_query("anything")
+    vector = memory._parts.embedder.embed_query("anything")
     assert set(found(memory, vector, since=2 * 86_400)) == {"tax", "oak"}
     assert set(found(memory, vector, since=86_400, until=2 * 86_400)) == {"cat", "tax"}
 
@@ -97,7 +97,7 @@ def test_an_edit_replaces_the_points(memory, ana):
 
 
 def test_forget_removes_the_points_at_once(memory, ana):
-    store, before = memory._store, stored(memory)
+    store, before = memory._parts, stored(memory)
     search = Search("passage", keywords.of_query("oak"), 5)
     assert store.index.search(before, 384, [search]) != [{}]
     ana.forget("oak")
@@ -106,7 +106,7 @@ def test_forget_removes_the_points_at_once(memory, ana):
 
 def test_erase_removes_one_scope_alone(memory, ana):
     memory.scope("bo").observe("The cat is called Miso.")
-    store, gone, query = memory._store, stored(memory), keywords.of_query("cat")
+    store, gone, query = memory._parts, stored(memory), keywords.of_query("cat")
     assert found(memory, query)
     ana.erase()
     assert store.index.search(gone, 384, [Search("passage", query, 5)]) == [{}]

@@ -24,7 +24,7 @@ def ledger(place):
 
 def queue_jobs(memory, kind, count):
     memory.scope("ana").observe([f"Is parcel {n} at the depot?" for n in range(count)])
-    with memory._store.writing("ana") as transaction:
+    with memory._parts.transactions.writing("ana") as transaction:
         keys = list(transaction.view.episodes)
         transaction.enqueue(kind, keys)
     return keys
@@ -138,7 +138,14 @@ def test_workers_never_double_a_job(place, open_memory):
     together = threading.Barrier(len(hosts))
 
     def work(host):
-        with closing(Worker(host._store, {"count": lambda _, keys: done.extend(keys)})) as worker:
+        with closing(
+            Worker(
+                host._parts.ledger,
+                host._parts.index,
+                host._parts.now,
+                {"count": lambda _, keys: done.extend(keys)},
+            )
+        ) as worker:
             together.wait()
             worker.flush(30)
 
@@ -150,10 +157,17 @@ def test_workers_never_double_a_job(place, open_memory):
 def test_a_vanished_hosts_job_is_taken_once_its_hold_lapses(place, open_memory, clock):
     memory, done = open_memory(**place), []
     keys = queue_jobs(memory, "count", 1)
-    with memory._store.ledger.write() as writer:
+    with memory._parts.ledger.write() as writer:
         until = clock().replace(hour=10)
         assert jobs.take(writer, jobs.queued(writer, ["count"]), "elsewhere 1 x", until)
-    with closing(Worker(memory._store, {"count": lambda _, keys: done.extend(keys)})) as worker:
+    with closing(
+        Worker(
+            memory._parts.ledger,
+            memory._parts.index,
+            memory._parts.now,
+            {"count": lambda _, keys: done.extend(keys)},
+        )
+    ) as worker:
         with pytest.raises(TimeoutError):
             worker.flush(0.2)
         assert done == []
@@ -175,5 +189,5 @@ def test_erasing_among_writers_and_workers_never_deadlocks(place, open_memory, e
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(churn, range(12)))
     hosts[0].scope("ana").erase()
-    with hosts[1]._store.ledger.read() as connection:
+    with hosts[1]._parts.ledger.read() as connection:
         assert (scopes.every(connection), jobs.queued(connection)) == ([], [])

@@ -98,7 +98,7 @@ def test_the_log_skips_nothing_when_commits_land_out_of_order(database_url, open
         quick.scope(name).observe("The office opens at nine.")
     written, may_commit = threading.Event(), threading.Event()
 
-    @sa.event.listens_for(slow._store.ledger._engine, "commit")
+    @sa.event.listens_for(slow._parts.ledger._engine, "commit")
     def stall(_):
         written.set()
         may_commit.wait(30)
@@ -113,7 +113,7 @@ def test_the_log_skips_nothing_when_commits_land_out_of_order(database_url, open
         may_commit.set()
         assert first.result().decisions and behind.result().decisions
     assert ("falcon" in seen, "otter" in seen, "heron" in seen) == (False, True, False)
-    with reader._store.ledger.read() as connection:
+    with reader._parts.ledger.read() as connection:
         falcon, _heron = scopes.changed_since(connection, scopes.find(connection, "ana"), 0)[1:]
         (otter,) = scopes.changed_since(connection, scopes.find(connection, "bo"), 0)[1:]
     assert falcon < otter  # the earlier key was the later commit

@@ -39,7 +39,7 @@ def memory(folder, clock, qdrant):
     with Memory(folder, clock=clock, qdrant=qdrant) as opened:
         opened.scope("ana").observe(say("key", "The spare key is under the mat."))
         opened.flush()
-        opened._worker.close()  # so that each test decides when the index is fed
+        opened._parts.worker.close()  # so that each test decides when the index is fed
         yield opened
 
 
@@ -54,7 +54,7 @@ def indexed(double):
 
 
 def in_ledger(memory):
-    with memory._store.reading("ana") as view:
+    with memory._parts.views.reading("ana") as view:
         return set(view.episodes)
 
 
@@ -179,7 +179,7 @@ def test_a_backup_made_for_another_embedder_is_replaced(memory, double, qdrant, 
     with Memory(folder, qdrant=qdrant, embedder=Switchable("small", 128)) as other:
         other.reindex()
         other.flush()
-        other._worker.close()
+        other._parts.worker.close()
         restore()
         context = other.scope("ana").recall("spare key")
     assert (context.status, "mat" in context.text) == ("ok", True)
@@ -227,7 +227,7 @@ def test_another_stores_collection_is_left_alone(memory, double, qdrant, tmp_pat
 def test_a_slow_host_cannot_bring_back_what_another_deleted(double, qdrant, place, open_memory):
     slow, quick = (open_memory(**place, qdrant=qdrant) for _ in range(2))
     for host in (slow, quick):
-        host._worker.close()
+        host._parts.worker.close()
     slow.scope("ana").observe(say("gate", "The gate code is 4471."))
     slow.flush()
     slow.scope("ana").observe(say("key", "The spare key is under the mat."))
@@ -260,7 +260,7 @@ def test_an_unusable_server_is_refused(folder, given):
 
 def test_more_threads_than_connections_all_get_answers(qdrant, database_url, open_memory):
     memory = open_memory(database_url=database_url, qdrant=qdrant)
-    memory._worker.close()
+    memory._parts.worker.close()
     users = [memory.scope(f"user {number}") for number in range(24)]
     for user in users:
         user.observe("Is the spare key under the mat?")

@@ -34,7 +34,7 @@ with Memory(disk / "store") as memory:
     except StoreError as error:
         report["error"] = str(error)
     for spare in (0, 20_000, 60_000, 100_000, 200_000, 400_000):  # the shard has to be made
-        memory._store.index.close()
+        memory._parts.index.close()
         fill(spare)
         report["statuses"].append(ana.recall("spare key").status)
     (disk / "ballast").unlink()

@@ -79,7 +79,7 @@ def test_a_restart_among_writers_loses_nothing_acknowledged(
 
 
 def test_a_job_whose_end_the_outage_hid_is_finished_afterwards(postgres, memory):
-    with memory._store.writing("ana") as transaction:
+    with memory._parts.transactions.writing("ana") as transaction:
         transaction.enqueue("crash", list(transaction.view.episodes))
     crashed, runs = threading.Event(), []
 
@@ -89,7 +89,9 @@ def test_a_job_whose_end_the_outage_hid_is_finished_afterwards(postgres, memory)
             postgres.crash()
             crashed.set()
 
-    with closing(Worker(memory._store, {"crash": handle})) as worker:
+    with closing(
+        Worker(memory._parts.ledger, memory._parts.index, memory._parts.now, {"crash": handle})
+    ) as worker:
         worker.wake()
         assert crashed.wait(30)
         postgres.start()
@@ -111,14 +113,14 @@ def test_a_locked_table_does_not_hang_recall(impatient, postgres, database_url, 
 
 
 def test_recall_does_not_queue_behind_a_stuck_write(memory, ana):
-    memory._store._recall_wait = 0.1
-    with ThreadPoolExecutor() as pool, memory._store.writing("ana"):
+    memory._parts.views._patience = 0.1
+    with ThreadPoolExecutor() as pool, memory._parts.transactions.writing("ana"):
         assert pool.submit(ana.recall, "spare key").result(30).status == "unavailable"
 
 
 def test_a_failover_to_an_older_copy_drops_what_was_cached(postgres, memory, ana, database_url):
     name = database_url.rpartition("/")[2]
-    memory._store.ledger.close()
+    memory._parts.ledger._engine.dispose()
     with postgres.connect() as admin:
         admin.execute(f"CREATE DATABASE older_{name} TEMPLATE {name}")
         ana.observe("The gate code is 4471.")

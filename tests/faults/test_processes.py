@@ -65,7 +65,7 @@ def test_a_fork_waits_for_another_threads_write(place, open_memory):
     inside = threading.Event()
 
     def write_slowly():
-        with memory._store.writing("ana"):
+        with memory._parts.transactions.writing("ana"):
             inside.set()
             time.sleep(0.3)
 
@@ -102,7 +102,7 @@ def test_the_others_go_on_when_one_user_of_a_folder_is_killed(folder, open_memor
         memory = Memory(folder)
         memory.scope("ana").observe("The gate code is 4471.")
         assert "mat" in memory.scope("ana").recall("spare key").text
-        with memory._store.writing("ana") as transaction:
+        with memory._parts.transactions.writing("ana") as transaction:
             transaction.remove_episodes(list(transaction.view.episodes))
             stuck.set()
             time.sleep(60)

@@ -48,4 +48,4 @@ def texts(scope, role=None):
 
 
 def tokens(memory, text):
-    return memory._store.count_tokens(text)
+    return memory._parts.count_tokens(text)

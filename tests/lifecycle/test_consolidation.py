@@ -88,7 +88,7 @@ def test_repetition_counts_when_spaced_and_use_counts_for_little(memory, clock):
 def test_recall_takes_no_write_lock_and_closing_saves_its_uses(folder, memory, ana, clock):
     ana.observe("I love jazz.")
     clock.advance(days=2)
-    with Memory(folder, clock=clock) as other, memory._store.writing("ben"):
+    with Memory(folder, clock=clock) as other, memory._parts.transactions.writing("ben"):
         assert other.scope("ana").recall("jazz").items
     assert ana.export()[0]["uses"] == 1
 
@@ -171,7 +171,7 @@ def test_a_killed_pass_holds_up_no_other(folder, ana, sleep):
     script = (
         "import os, sys, stilltrue._upkeep.consolidation.runner as runner;"
         "from stilltrue import Memory;"
-        "runner.fade = lambda night: os._exit(9); Memory(sys.argv[1]).consolidate()"
+        "runner.fade = lambda *_, **__: os._exit(9); Memory(sys.argv[1]).consolidate()"
     )
     assert subprocess.run([sys.executable, "-c", script, folder], check=False).returncode == 9
     assert sleep(40).faded == 1
@@ -194,7 +194,7 @@ def test_retention_deletes_for_good(folder, clock, on_disk):
 def test_one_scheduled_pass_serves_every_process(folder, ana, clock, caplog):
     ana.observe(QUESTION)
     clock.advance(days=40)
-    caplog.set_level("INFO", "stilltrue._upkeep.consolidation")
+    caplog.set_level("INFO", "stilltrue.consolidation")
     threads, every = threading.active_count(), timedelta(milliseconds=20)
     with (
         Memory(folder, clock=clock, consolidate_every=every),

@@ -16,7 +16,9 @@ def test_a_memorys_whole_life(database_url, clock, id_of):
         assert ben.export() == ana.export()
         clock.advance(days=40)
         assert memory.consolidate().faded == 2
-        assert all(check.ok for check in examine(memory._store))
+        parts = memory._parts
+        tools = parts.embedder, parts.models, parts.count_tokens, parts.interpreter.signature
+        assert all(check.ok for check in examine(parts.ledger, parts.index, *tools))
         ana.erase()
         clock.advance(days=100)
         assert memory.consolidate().deleted == 3

@@ -51,8 +51,15 @@ def counts(memory):
 
 
 def queue(memory):
-    with memory._store.ledger.read() as connection:
+    with memory._parts.ledger.read() as connection:
         return jobs.queued(connection)
+
+
+def read_again(memory):
+    """As a later version of the LLM's reader would."""
+    memory._parts.rereader._llm.signature += "+"
+    assert memory.reread().queued
+    memory.flush(20)
 
 
 def statuses(scope):

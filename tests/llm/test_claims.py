@@ -1,10 +1,9 @@
 import pytest
 
 from stilltrue import Memory
-from stilltrue._models.heads import shipped_heads
+from stilltrue._models.local import LocalModels
 from stilltrue._reader.llm.drafting import is_english
 from stilltrue._reader.llm.grounding import supported
-from stilltrue._reader.llm.reader import Refiner
 from stilltrue._reader.llm.request import CALL_CHARACTERS
 from tests.llm.scripted import claim, counts, shown, statuses
 
@@ -15,10 +14,9 @@ def test_a_local_claim_is_refined_in_place_and_only_once(ana, memory, model, fol
         plain.scope("ana").observe(text)
     [before] = ana.beliefs()
     model.claims = [claim("i’m allergic to  walnuts", "allergy", "Walnuts", on=text)]
-    with memory._store.reading("ana") as view:
-        keys = list(view.episodes)
-    for _ in range(2):
-        Refiner(memory._store, model)("ana", keys)
+    for queued in (1, 0):
+        assert memory.reread().queued == queued
+        memory.flush(20)
     [after] = ana.beliefs()
     assert before.value != after.value == "walnuts"
     assert (after.id, after.quotes) == (before.id, before.quotes)
@@ -156,7 +154,7 @@ def test_turns_share_a_call_and_are_counted(ana, memory, model):
     [prompt] = model.prompts
     assert len(shown(prompt)["messages"]) == 12
     assert counts(memory)["llm_calls"] == 1
-    assert counts(memory)["llm_input_tokens"] == memory._store.count_tokens(prompt)
+    assert counts(memory)["llm_input_tokens"] == memory._parts.count_tokens(prompt)
     assert counts(memory)["llm_output_tokens"] > 0
 
 
@@ -172,4 +170,4 @@ def test_a_long_message_is_read_in_bounded_parts(ana, model, say):
 def test_the_local_models_are_trusted_only_on_english():
     english = ["Graz.", "Oda drives trams.", "I love jalapeños.", "moved to são paulo last week"]
     other = ["Vivo en Madrid.", "Ich wohne in Berlin.", "J'habite à Lyon.", "Ik woon in Gent."]
-    assert [text for text in english + other if is_english(text, shipped_heads())] == english
+    assert [text for text in english + other if is_english(text, LocalModels().heads)] == english

@@ -180,5 +180,5 @@ def test_the_rest_of_a_half_forgotten_message_is_still_read(ana, memory, held):
 def finish(memory):
     """`flush` doesn't wait for a call whose job is gone, so this waits for the thread."""
     memory.flush(20)
-    if thread := memory._worker._thread:
+    if thread := memory._parts.worker._thread:
         thread.join(20)

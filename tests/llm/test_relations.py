@@ -3,8 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from stilltrue import Memory
-from stilltrue._reader.llm.reader import Refiner
-from tests.llm.scripted import claim, counts, shown, statuses
+from tests.llm.scripted import claim, counts, read_again, shown, statuses
 
 BEIJING, SHANGHAI = "我住在北京。", "我们上周搬到了上海。"
 LIVES = claim(BEIJING, "residence", "北京")
@@ -151,7 +150,7 @@ def test_what_the_user_took_back_does_not_return_in_other_words(
     getattr(ana, withdraw)(belief.id, *["I live in Graz."] * (withdraw == "correct"))
     before = statuses(ana)
     model.claims.append(claim("我家在北京。", "residence", "北京"))
-    read_again(memory, model)
+    read_again(memory)
     assert statuses(ana) == before and before[BEIJING] != "current"
 
 
@@ -160,7 +159,7 @@ def test_what_the_user_restored_stays_restored(ana, memory, model, say):
     say(BEIJING)
     say(SHANGHAI)
     ana.restore(next(ana.beliefs(status="superseded")).id)
-    read_again(memory, model)
+    read_again(memory)
     assert statuses(ana) == {BEIJING: "current", SHANGHAI: "superseded"}
 
 
@@ -171,9 +170,3 @@ def test_the_beliefs_shown_are_bounded_and_of_this_scope(folder, clock, model, s
     say("My locker at the pool is number 9.")
     beliefs = shown(model.prompts[0])["beliefs"]
     assert 0 < len(beliefs) <= 24 and not any("pool" in each["text"] for each in beliefs)
-
-
-def read_again(memory, model):
-    with memory._store.reading("ana") as view:
-        keys = list(view.episodes)
-    Refiner(memory._store, model)("ana", keys)

@@ -9,15 +9,16 @@ from stilltrue._reader.llm.relations import Suggestion, checked
 from stilltrue._reader.llm.reply import Bearing
 from stilltrue._storage.records import (
     Author,
-    Claim,
-    Link,
-    Relation,
+    Features,
+    FullClaim,
     Signal,
     StoredClaim,
+    StoredLink,
     StoredScope,
     claim_key,
 )
 from stilltrue._storage.view import View
+from stilltrue.records import Relation
 
 
 def stored(day, value, **fields):
@@ -25,7 +26,7 @@ def stored(day, value, **fields):
     return StoredClaim(
         key=claim_key(day, 0),
         id=value,
-        claim=Claim(start=0, end=len(value), **said),
+        claim=FullClaim(message=value, **said),
         at=datetime(2025, 1, day, tzinfo=UTC),
         role="user",
         name=None,
@@ -39,9 +40,10 @@ def outcome(bearing, change, *, local=None, author=Author.LOCAL, **later_fields)
     view.put_claim(earlier)
     view.put_claim(later)
     if local:
-        view.put_link(Link(earlier.key, later.key, Relation(local), "", author))
+        view.put_link(StoredLink(earlier.key, later.key, Relation(local), "", author))
     verdict = Verdict(change=change, keep=1 - change, repeat=0.0)
-    links = checked(view, Suggestion(earlier, later, Bearing(bearing), verdict))
+    standing = view.links_of(later.key)
+    links = checked(view, Suggestion(earlier, later, Bearing(bearing), verdict), standing)
     return "refused" if links is None else " ".join(link.relation for link in links)
 
 
@@ -54,7 +56,7 @@ def outcome(bearing, change, *, local=None, author=Author.LOCAL, **later_fields)
         (0.4, {"signal": Signal.CHANGE, "subject": "oda"}, "apart"),
         (0.1, {"signal": Signal.CHANGE}, "apart"),
         (0.55, {"signal": Signal.ADD}, "apart"),
-        (0.55, {"features": {"hedged": True}}, "contests"),
+        (0.55, {"features": Features(hedged=True)}, "contests"),
         (0.01, {"attribute": "pet"}, "refused"),
         (0.7, {"local": "contests"}, "supersedes"),
         (0.1, {"local": "contests"}, "refused"),

@@ -5,5 +5,5 @@ from stilltrue._storage.ledger.state import schema
 
 
 def test_the_migrations_make_the_declared_tables(memory):
-    with memory._store.ledger.read() as connection:
+    with memory._parts.ledger.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []

@@ -47,19 +47,19 @@ def everything(memory, user):
 
 
 def exported(memory, user):
-    with memory._store.ledger.read() as connection:
+    with memory._parts.ledger.read() as connection:
         return json.loads(json.dumps(list(export_scope(connection, user))))
 
 
 def load(memory, user, records):
-    with memory._store.ledger.write() as connection:
+    with memory._parts.ledger.write() as connection:
         return load_scope(connection, user, records)
 
 
 def erase(memory, user):
-    with memory._store.ledger.write() as connection:
+    with memory._parts.ledger.write() as connection:
         erase_scope(connection, user)
-    memory._store.ledger.scrub()
+    memory._parts.ledger.scrub()
 
 
 def test_erasing_leaves_no_byte_of_one_scope_and_all_of_another(memory, folder):

@@ -5,8 +5,8 @@ from tests.ui.visiting import belief_with, listed
 
 
 def filed(catalogs, memory):
-    with memory._store.reading("ana") as view:
-        catalog = catalogs.of(view, memory._store.now())
+    with memory._parts.views.reading("ana") as view:
+        catalog = catalogs.of(view, memory._parts.now())
     return [
         [(row.id, row.words, set(row.facets)) for row in rows]
         for rows in (
@@ -19,7 +19,7 @@ def filed(catalogs, memory):
 
 
 def test_a_catalog_that_is_kept_up_equals_a_new_one(memory, ana, clock):
-    kept = Catalogs(memory._store)
+    kept = Catalogs(memory._parts.ledger)
     steps = [
         lambda: fill(memory),
         lambda: ana.observe("I'm vegetarian.", at="2023-01-01"),
@@ -37,7 +37,7 @@ def test_a_catalog_that_is_kept_up_equals_a_new_one(memory, ana, clock):
         step()
         after = filed(kept, memory)
         assert after != before
-        assert after == filed(Catalogs(memory._store), memory)
+        assert after == filed(Catalogs(memory._parts.ledger), memory)
         before = after
 
 

@@ -78,7 +78,7 @@ def test_looking_changes_nothing(memory, ana, clock):
         for page in PAGES:
             site.get(page, id=id, q="Where do I live?", do="forget", confirmed="yes")
         assert site.get("beliefs", "nobody").status_code == 404
-    assert memory._uses.count("ana") == []
+    assert memory._parts.uses.count("ana") == []
     assert ana.export() == before
     assert memory.scopes() == ["ana"]
 

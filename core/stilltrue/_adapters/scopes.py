@@ -14,4 +14,4 @@ def required_scope(scope: object) -> Scope:
 
 def count_tokens(scope: Scope, text: str) -> int:
     """By the tokenizer that the scope's budgets are counted in."""
-    return scope.memory._store.count_tokens(text)
+    return scope._parts.count_tokens(text)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from stilltrue import _limits
 from stilltrue._messages import Message, read_messages
 from stilltrue._storage.view import View
-from stilltrue._write.screening import digest
+from stilltrue._text.forgotten import digest
 from stilltrue.records import Receipt
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def catch_up(
     """
     messages = read_messages(conversation, thread=thread)
     start = turn_start(conversation) if live else len(messages)
-    with scope.memory._store.reading(scope.name) as view:
+    with scope._parts.views.reading(scope.name) as view:
         messages = [_with_own_id(view, message) for message in messages]
         news = [*_unseen(view, messages[:start]), *_unrepeated(view, messages, start)]
     return _observe(scope, news, thread)
@@ -49,7 +49,7 @@ def catch_up(
 def observe_new(scope: "Scope", conversation: Sequence[Said], thread: str | None) -> Receipt:
     """Observes messages that the framework hands over once."""
     messages = read_messages(conversation, thread=thread)
-    with scope.memory._store.reading(scope.name) as view:
+    with scope._parts.views.reading(scope.name) as view:
         messages = [_with_own_id(view, message) for message in messages]
     return _observe(scope, messages, thread)
 

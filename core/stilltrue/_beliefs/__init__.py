@@ -1,1 +1,1 @@
-"""From claims to beliefs: which claims bear on each other, and what follows. No I/O."""
+"""From claims to beliefs: what follows from the links and the user's decisions. No I/O."""

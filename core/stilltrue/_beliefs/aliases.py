@@ -20,7 +20,7 @@ def other_names(view: View, name: str) -> set[str]:
 def _equated(view: View, name: str) -> set[str]:
     others: set[str] = set()
     for stored in view.tagged(f"alias:{name}"):
-        for pair in stored.claim.features["aliases"]:
+        for pair in stored.claim.features.aliases:
             # An old name still names the project, but an old dentist is no longer "my dentist".
             has_lapsed = stored.status is Status.SUPERSEDED and pair[0] in ROLES
             if name in pair and stored.status is not Status.RETRACTED and not has_lapsed:

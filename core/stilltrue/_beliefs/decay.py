@@ -30,7 +30,7 @@ _DANGER = re.compile(
 )
 
 
-class Talk(IntEnum):
+class MessageKind(IntEnum):
     """What a message is, apart from the beliefs that it states. The value is its half-life."""
 
     IDLE = 10  # the user's questions, requests and musings
@@ -58,14 +58,14 @@ def strength(view: View, evidence: Sequence[StoredClaim], now: datetime) -> floa
     return float(0.5 ** max(0.0, (now.timestamp() - since) / (days * _DAY)))
 
 
-def message_strength(episode: StoredEpisode, talk: Talk, now: datetime) -> float:
-    half_life = talk * _DAY * _practice(episode.uses)
+def message_strength(episode: StoredEpisode, kind: MessageKind, now: datetime) -> float:
+    half_life = kind * _DAY * _practice(episode.uses)
     return float(0.5 ** max(0.0, (now.timestamp() - _fresh_at(episode)) / half_life))
 
 
 def is_permanent(evidence: Sequence[StoredClaim]) -> bool:
     """Values, safety facts and standing instructions don't fade while they hold."""
-    if "json" in evidence[-1].claim.features:
+    if evidence[-1].claim.data is not None:
         return True
     return evidence[-1].valid_to is None and any(map(_is_vital, evidence))
 
@@ -76,7 +76,7 @@ def _is_vital(stored: StoredClaim) -> bool:
         return True
     if claim.expires_at is not None:
         return False
-    shares = claim.features.get("attributes", {})
+    shares = claim.features.attributes
     likely = shares.get("allergy", 0) + shares.get("condition", 0) + shares.get("medication", 0)
     return bool(claim.label or claim.attribute in _KEPT_FOR_GOOD or likely >= _POSSIBLY_VITAL)
 

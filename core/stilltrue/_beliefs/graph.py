@@ -30,8 +30,8 @@ def related(view: View, entity: str, hops: int, now: datetime) -> list[Connectio
                 continue
             seen_beliefs.add(stored.belief_id)
             beliefs = (*path.beliefs, belief_record(view, view.evidence(stored.belief_id), now))
-            ends = [node for node in stored.claim.features["nodes"] if not _is_among(node, names)]
-            for end in ends or [None]:
+            ends = [node for node in stored.claim.features.nodes if not _is_among(node, names)]
+            for end in ends or [""]:
                 onward = Connection(
                     entities=(*path.entities, *filter(None, [end])), beliefs=beliefs
                 )
@@ -47,7 +47,7 @@ def _held(view: View, names: set[str], now: datetime) -> Iterator[StoredClaim]:
     keys = {key for name in names for key in view.tags.get(f"node:{name.split()[0]}", ())}
     for stored in (view.claims[key] for key in sorted(keys)):
         is_held = status_at(view, stored, now) in (Status.CURRENT, Status.CONTESTED)
-        nodes: Sequence[str] = stored.claim.features["nodes"]
+        nodes: Sequence[str] = stored.claim.features.nodes
         if is_held and not stored.faded and any(_is_among(node, names) for node in nodes):
             yield stored
 

@@ -4,10 +4,10 @@ from datetime import datetime
 
 from stilltrue._beliefs.rivalry import RIVALRIES, neighbours, wins
 from stilltrue._beliefs.status import belief_record
-from stilltrue._storage.records import Author, Relation, StoredClaim
+from stilltrue._storage.records import Author, StoredClaim
 from stilltrue._storage.view import View
 from stilltrue.errors import InputError, NotFoundError
-from stilltrue.records import Belief, History, Status, Version
+from stilltrue.records import Belief, History, Relation, Status, Version
 
 Evidence = list[StoredClaim]
 

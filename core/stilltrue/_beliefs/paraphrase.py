@@ -6,7 +6,7 @@ Closeness in meaning can't: "I hate jazz" is as close to "I love jazz" as its pa
 import re
 from collections.abc import Collection
 
-from stilltrue._storage.records import Claim
+from stilltrue._storage.records import FullClaim
 from stilltrue._text.words import STOPWORDS, content_stems, stem, word_set, words
 
 _DIRECTED = word_set("""
@@ -47,7 +47,7 @@ _SIGNS = re.compile(r"[+#$€£¥%<>]|(?<!\w)-(?=\d)|(?<= )(?!I\b)[A-Z]{1,2}\b")
 _SHOWS_A_TRAIT = word_set("trait habit hobby skill")
 
 
-def same_gist(one: Claim, other: Claim, names: Collection[str] = ()) -> bool:
+def same_gist(one: FullClaim, other: FullClaim, names: Collection[str] = ()) -> bool:
     """`names` are words for the subject, which the two may differ in."""
     if _SIGNS.findall(one.text) != _SIGNS.findall(other.text):
         return False
@@ -71,11 +71,11 @@ def _gist(text: str, dropped: frozenset[str]) -> list[str]:
     return [each for each in kept if each not in dropped]
 
 
-def _is_identity(claim: Claim) -> bool:
+def _is_identity(claim: FullClaim) -> bool:
     return not {"m", "am", "is", "are"}.isdisjoint(words(claim.text))
 
 
-def _shows_trait(trait: Claim, doing: Claim) -> bool:
+def _shows_trait(trait: FullClaim, doing: FullClaim) -> bool:
     """As "I write with my left hand" shows "I'm left-handed": one verb, and the same words."""
     if trait.attribute != "trait" or doing.attribute not in _SHOWS_A_TRAIT:
         return False

@@ -3,13 +3,13 @@
 The result depends on the claims and links alone, never on the order in which they arrived.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from stilltrue._storage.records import Link, Relation, StoredClaim
+from stilltrue._storage.records import StoredClaim, StoredLink
 from stilltrue._storage.view import View
-from stilltrue.records import Status
+from stilltrue.records import Relation, Status
 
 
 @dataclass(eq=False)
@@ -38,11 +38,11 @@ class _Belief:
             self.closed_at = max(at, *(stored.at for stored in self.claims))
 
 
-def reconcile(view: View, touched: Iterable[int]) -> list[StoredClaim]:
+def reconcile(view: View, touched: Iterable[int], new: Container[int] = ()) -> list[StoredClaim]:
     """The claims, among those linked to `touched`, whose belief, status or end must change."""
     claims = sorted(_connected(view, touched), key=lambda stored: stored.order)
     belief_of: dict[int, _Belief] = {}
-    disputes: list[Link] = []
+    disputes: list[StoredLink] = []
     for stored in claims:
         links = [
             link for other, link in view.links.get(stored.key, {}).items() if other in belief_of
@@ -73,11 +73,11 @@ def reconcile(view: View, touched: Iterable[int]) -> list[StoredClaim]:
     return [
         changed
         for belief in dict.fromkeys(belief_of.values())
-        for changed in _restated(belief, contested=belief in contested)
+        for changed in _restated(belief, new, contested=belief in contested)
     ]
 
 
-def bridges(view: View, key: int) -> list[Link]:
+def bridges(view: View, key: int) -> list[StoredLink]:
     """The links that keep a chain whole once this claim is taken out of it."""
     chained = (Relation.REPEATS, Relation.SUPERSEDES)
     links = [link for link in view.links.get(key, {}).values() if link.relation in chained]
@@ -114,9 +114,9 @@ def _merged(beliefs: list[_Belief], belief_of: dict[int, _Belief]) -> _Belief:
     return kept
 
 
-def _restated(belief: _Belief, *, contested: bool) -> list[StoredClaim]:
-    # The first to arrive names the belief, so that a backfill doesn't change its id.
-    belief_id = min(belief.claims, key=lambda stored: stored.key).id
+def _restated(belief: _Belief, new: Container[int], *, contested: bool) -> list[StoredClaim]:
+    # It keeps the id that it has, even if a backfill or another reader finds an earlier claim.
+    belief_id = min(belief.claims, key=lambda s: (s.key in new, s.id != s.belief_id, s.key)).id
     if belief.retracted_at is not None:
         status = Status.RETRACTED
     elif belief.closed_at is not None:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from stilltrue._storage.records import Author, Link, Relation, StoredClaim
+from stilltrue._storage.records import Author, StoredClaim, StoredLink
 from stilltrue._storage.view import View
+from stilltrue.records import Relation, Status
 
 RIVALRIES = (Relation.SUPERSEDES, Relation.YIELDS, Relation.CONTESTS)
 
 
-def neighbours(view: View, evidence: Sequence[StoredClaim]) -> Iterator[tuple[Link, StoredClaim]]:
+def neighbours(
+    view: View, evidence: Sequence[StoredClaim]
+) -> Iterator[tuple[StoredLink, StoredClaim]]:
     """The links from a belief to other beliefs, each with the claim at its far end."""
     for stored in evidence:
         for key, link in view.links.get(stored.key, {}).items():
@@ -16,7 +19,7 @@ def neighbours(view: View, evidence: Sequence[StoredClaim]) -> Iterator[tuple[Li
                 yield link, other
 
 
-def wins(link: Link, stored: StoredClaim) -> bool:
+def wins(link: StoredLink, stored: StoredClaim) -> bool:
     """Whether the link ends the other claim's belief in favour of this one."""
     return link.relation is (Relation.SUPERSEDES if stored.key == link.later else Relation.YIELDS)
 
@@ -55,10 +58,10 @@ def relinked(
     relation: Relation,
     reason: str,
     author: Author,
-) -> list[Link]:
+) -> list[StoredLink]:
     """The rivalries between two beliefs, each turned into `relation`."""
     return [
-        Link(link.earlier, link.later, relation, reason, author)
+        StoredLink(link.earlier, link.later, relation, reason, author)
         for link, other in neighbours(view, evidence)
         if other.belief_id == rival and link.relation in RIVALRIES
     ]
@@ -66,9 +69,19 @@ def relinked(
 
 def verdict(
     winner: Sequence[StoredClaim], loser: Sequence[StoredClaim], reason: str, author: Author
-) -> Link:
+) -> StoredLink:
     """It joins their last claims, so that neither belief is split."""
     won, lost = winner[-1], loser[-1]
     if lost.order < won.order:
-        return Link(lost.key, won.key, Relation.SUPERSEDES, reason, author)
-    return Link(won.key, lost.key, Relation.YIELDS, reason, author)
+        return StoredLink(lost.key, won.key, Relation.SUPERSEDES, reason, author)
+    return StoredLink(won.key, lost.key, Relation.YIELDS, reason, author)
+
+
+def is_the_users_call(view: View, stored: StoredClaim) -> bool:
+    """Whether the user set, corrected, retracted or restored its belief."""
+    return any(
+        each.claim.author is Author.USER
+        or each.status is Status.RETRACTED
+        or any(link.author is Author.USER for link in view.links.get(each.key, {}).values())
+        for each in view.evidence(stored.belief_id)
+    )

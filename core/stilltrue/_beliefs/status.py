@@ -76,13 +76,4 @@ def belief_record(view: View, evidence: Sequence[StoredClaim], now: datetime) ->
 
 
 def episode_record(view: View, episode: StoredEpisode, now: datetime) -> Episode:
-    return Episode(
-        id=episode.id,
-        text=episode.text,
-        role=episode.role,
-        name=episode.name,
-        thread=episode.thread,
-        at=episode.at,
-        faded=episode.faded,
-        status=worst(status_at(view, stored, now) for stored in view.claims_in(episode.key)),
-    )
+    return episode.public(worst(status_at(view, each, now) for each in view.claims_in(episode.key)))

@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from typing import Any
 
-from stilltrue._storage.records import Author, Claim, StoredClaim
+from stilltrue._storage.records import Author, FullClaim, StoredClaim
 from stilltrue._storage.view import View
 from stilltrue._text.words import content_stems, stem, words
 from stilltrue.records import Status
@@ -15,26 +15,26 @@ def normalised(label: str) -> str:
     return " ".join(label.casefold().replace("_", " ").split())
 
 
-def value_claim(label: str, value: Any) -> Claim:
+def value_claim(label: str, value: Any) -> FullClaim:
     shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     text = f"{label}: {shown}"
-    return Claim(
-        start=0,
-        end=len(text),
+    return FullClaim(
+        message="",
         text=text,
         subject="user",
         attribute=label,
         value=shown,
+        confidence=1.0,
         single=True,
         salience=1.0,
         label=normalised(label),
         author=Author.USER,
-        features={"json": json.dumps(value)},
+        data=json.dumps(value),
     )
 
 
 def value_of(stored: StoredClaim) -> Any:
-    encoded = stored.claim.features.get("json")
+    encoded = stored.claim.data
     return stored.claim.value if encoded is None else json.loads(encoded)
 
 
@@ -53,7 +53,7 @@ def current(view: View, label: str, *, as_of: datetime | None = None) -> StoredC
 def look_up(view: View, label: str) -> StoredClaim | None:
     """Nobody chose the labels of values said in conversation, so "phone" finds "phone number"."""
     said = (current(view, f"{label} {ending}") for ending in ("number", "address", "dose"))
-    spoken = (stored for stored in said if stored and "json" not in stored.claim.features)
+    spoken = (stored for stored in said if stored and stored.claim.data is None)
     return current(view, label) or next(spoken, None)
 
 

@@ -1,1 +1,1 @@
-"""The embedder and the tokenizer. Neither loads until it is used."""
+"""The embedder, the local reader's models and the tokenizer. None loads until it is used."""

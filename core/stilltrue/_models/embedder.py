@@ -55,6 +55,21 @@ class CheckedEmbedder:
         vector: Vectors = self._checked(embed, [text])[0]
         return vector
 
+    def require(
+        self, name: str | None, recorded: int | None = None, size: int | None = None
+    ) -> None:
+        """Raises unless vectors of this `size` can stand beside those that a store has recorded."""
+        if name not in (None, self.name):
+            raise ModelError(
+                f"The store's vectors come from the embedder {name!r}, not "
+                f"{self.name!r}. Open it with that one, or call reindex() to switch."
+            )
+        if size and recorded not in (None, size):
+            raise ModelError(
+                f"The store's vectors have {recorded} dimensions, but the embedder {self.name!r} "
+                f"now gives {size}. Call reindex() to switch."
+            )
+
     @cached_property
     def baseline(self) -> float:
         """The cosine of unrelated texts: about 0 for the default, and up to 0.8 for others."""
@@ -81,3 +96,16 @@ class CheckedEmbedder:
         if not np.isfinite(vectors).all():
             raise ModelError(f"The embedder {self.name!r} returned NaN or infinity.")
         return unit(vectors)
+
+
+class EmbeddingCache:
+    """Embeds each text once, however many steps of one write ask for it."""
+
+    def __init__(self, embedder: CheckedEmbedder) -> None:
+        self._embedder = embedder
+        self._rows: dict[str, Vectors] = {}
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if missing := [text for text in dict.fromkeys(texts) if text not in self._rows]:
+            self._rows.update(zip(missing, self._embedder.embed(missing), strict=True))
+        return np.array([self._rows[text] for text in texts], np.float32)

@@ -2,8 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from itertools import pairwise
 
 import numpy as np
@@ -48,7 +46,9 @@ class Scores:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Tagging:
+    """What the heads make of one statement."""
+
     modality: Scores
     attribute: Scores
     signal: Scores
@@ -62,13 +62,14 @@ class Heads:
         self.common_words = frozenset(arrays["common_words"].tolist())
         self.rarity = dict(zip(arrays["stems"].tolist(), arrays["rarity"].tolist(), strict=True))
         self.affinity_weights: list[float] = arrays["affinity"].tolist()
+        self.attributes = tuple(name for name in arrays["attribute"].tolist() if name != "none")
         self._rows = {feature: row for row, feature in enumerate(arrays["features"].tolist())}
         self._of_encoding = arrays["of_encoding"].astype(np.float32)
         self._of_words = arrays["of_words"].astype(np.float32)
         self._bias = arrays["bias"].astype(np.float32)
         self._labels = [tuple(arrays[head].tolist()) for head in HEADS]
 
-    def read(self, text: str, encoding: Vectors) -> Reading:
+    def read(self, text: str, encoding: Vectors) -> Tagging:
         rows = sorted(self._rows[each] for each in word_features(text) if each in self._rows)
         logits = np.einsum("i,ij->j", encoding, self._of_encoding) + self._bias
         logits += word_weight(len(rows)) * self._of_words[rows].sum(axis=0)
@@ -78,17 +79,4 @@ class Heads:
             own = odds[start : start + len(labels)]
             scores.append(Scores(labels, own / own.sum()))
             start += len(labels)
-        return Reading(*scores)
-
-
-def load_arrays(name: str) -> dict[str, np.ndarray]:
-    with (
-        (files(__package__) / "weights" / f"{name}.npz").open("rb") as file,
-        np.load(file) as saved,
-    ):
-        return dict(saved)
-
-
-@cache
-def shipped_heads() -> Heads:
-    return Heads(load_arrays("heads"))
+        return Tagging(*scores)

@@ -4,17 +4,12 @@ It is the default embedder's network with a low-rank adapter merged in, so it ne
 of its own. `training/` fits the adapter.
 """
 
-from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from stilltrue._models import minilm
-from stilltrue._models.heads import load_arrays
-from stilltrue._models.running import loading, map_on_cores
-from stilltrue.errors import ModelError
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -30,14 +25,6 @@ class Verdict(NamedTuple):
     change: float
     keep: float
     repeat: float
-
-
-def judge(pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
-    if not pairs:
-        return []
-    with loading():
-        model = _shipped()
-    return map_on_cores(model.verdict, pairs)
 
 
 def load_tokenizer(folder: Path) -> "Tokenizer":
@@ -124,15 +111,3 @@ def _adapted(path: Path, adapter: dict[str, np.ndarray]) -> bytes:
             initializer.CopyFrom(from_array(changed[initializer.name], initializer.name))
     del graph.graph.value_info[:]  # the recorded shapes include the old table of token types
     return bytes(graph.SerializeToString())
-
-
-@cache
-def _shipped() -> Judge:
-    folder = minilm.model_folder()
-    try:
-        return Judge(folder, load_arrays("judge"))
-    except Exception as error:
-        raise ModelError(
-            f"The reconciler's model can't be built from {folder} ({type(error).__name__}). "
-            "Delete that folder, and it will be downloaded again."
-        ) from error

@@ -1,1 +1,1 @@
-"""The read path: from a query to a context within its budget."""
+"""Recall: from a query's cues, through search, ranking and packing, to a context's text."""

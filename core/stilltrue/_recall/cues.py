@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from stilltrue._messages import Message
-from stilltrue._models.heads import shipped_heads
+from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors
 from stilltrue._recall.render import without_injected_memory
 from stilltrue._text.dates import Period, find_periods
@@ -71,6 +71,7 @@ class Cues:
 
 def read_cues(
     conversation: Sequence[Message],
+    heads: Heads,
     *,
     is_conversation: bool,
     names: Iterable[str],
@@ -103,14 +104,14 @@ def read_cues(
         about_the_past=bool(_ABOUT_THE_PAST.search(query)),
         wants_latest=bool(_MOST_RECENT.search(query)),
         asks_why=bool(_ASKS_WHY.search(query)),
-        people=people(tokenize(subject, shipped_heads().common_words)),
+        people=people(tokenize(subject, heads.common_words)),
         in_conversation=frozenset(texts if is_conversation else ()),
     )
 
 
-def with_meaning(cues: Cues, encoding: Vectors) -> Cues:
+def with_meaning(cues: Cues, encoding: Vectors, heads: Heads) -> Cues:
     """Adds which attribute the query asks about, and which standing preferences it implies."""
-    reading = shipped_heads().read(cues.subject, encoding)
+    reading = heads.read(cues.subject, encoding)
     needs = {name: share for name, share in reading.need.above(0.15).items() if name != "none"}
     # What happened, or what is so of someone else, is a matter of record and not of taste.
     is_of_another = bool(cues.speakers) and cues.asker not in cues.speakers

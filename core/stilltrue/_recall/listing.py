@@ -1,38 +1,41 @@
 """Iterates over a scope's records a page at a time, holding no lock in between."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import datetime
 
 from stilltrue._beliefs.status import belief_record, episode_record
-from stilltrue._parts import Store
 from stilltrue._storage.ledger.statements import in_chunks
-from stilltrue._storage.records import Origin
+from stilltrue._storage.views import Views
 from stilltrue.records import Belief, Episode, Status
 
 _PAGE = 256
 
 
-def episodes(store: Store, scope: str, thread: str | None) -> Iterator[Episode]:
-    with store.reading(scope) as view:
+def episodes(
+    views: Views, clock: Callable[[], datetime], scope: str, thread: str | None
+) -> Iterator[Episode]:
+    with views.reading(scope) as view:
         turns = sorted(
             (episode.at, episode.key)
             for episode in view.episodes.values()
-            if episode.origin in (Origin.OBSERVED, Origin.STATED)
-            and thread in (None, episode.thread)
+            if episode.is_message and thread in (None, episode.thread)
         )
     for page in in_chunks(turns, _PAGE):
-        now = store.now()
-        with store.reading(scope) as view:
+        now = clock()
+        with views.reading(scope) as view:
             found = (view.episodes.get(key) for _, key in page)
             records = [episode_record(view, episode, now) for episode in found if episode]
         yield from records
 
 
-def beliefs(store: Store, scope: str, status: Status | None) -> Iterator[Belief]:
-    with store.reading(scope) as view:
+def beliefs(
+    views: Views, clock: Callable[[], datetime], scope: str, status: Status | None
+) -> Iterator[Belief]:
+    with views.reading(scope) as view:
         claims = sorted(view.claims.values(), key=lambda stored: stored.order)
     for page in in_chunks(dict.fromkeys(stored.belief_id for stored in claims), _PAGE):
-        now = store.now()
-        with store.reading(scope) as view:
+        now = clock()
+        with views.reading(scope) as view:
             found = (view.evidence(id) for id in page if id in view.beliefs)
             records = [belief_record(view, evidence, now) for evidence in found]
         yield from (record for record in records if status in (None, record.status))

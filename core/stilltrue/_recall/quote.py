@@ -1,7 +1,7 @@
 """Quotes passages and beliefs so that nothing outdated stands as current."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import cached_property, lru_cache
 
@@ -9,11 +9,11 @@ from stilltrue._beliefs import endings
 from stilltrue._beliefs.status import sources, status_at
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.rank import Parts
-from stilltrue._storage.records import Relation, StoredClaim, StoredEpisode, worst
+from stilltrue._storage.records import StoredClaim, StoredEpisode, worst
 from stilltrue._storage.view import View
 from stilltrue._text.sentences import Span, overlap, trimmed
 from stilltrue._text.words import content_stems, fingerprint, words
-from stilltrue.records import Kind, Status
+from stilltrue.records import Kind, Relation, Status
 
 # A belief from a message this short is quoted with all of it.
 _QUOTED_WHOLE = 140
@@ -40,11 +40,11 @@ class Quoter:
         if episode.key not in self._view.claims_of:
             return []
         claims = self._view.claims_in(episode.key)
-        return [each for each in claims if overlap((each.claim.start, each.claim.end), span)]
+        return [each for each in claims if overlap(each.claim.span, span)]
 
     def belief(self, stored: StoredClaim, parts: Parts) -> Entry:
         episode = self._view.episodes[stored.episode_key]
-        span = stored.claim.start, stored.claim.end
+        span = stored.claim.span
         is_alone = len(self._view.claims_of[episode.key]) == 1
         if is_alone and len(episode.text) <= _QUOTED_WHOLE:
             span = trimmed(episode.text, 0, len(episode.text))
@@ -108,7 +108,7 @@ class Quoter:
             if old and not any(new):
                 entry.status, entry.until = self.status(stored), stored.valid_to
 
-    def mark_if_ended(self, entry: Entry) -> StoredClaim | None:
+    def mark_if_ended(self, entry: Entry, rarity: Mapping[str, float]) -> StoredClaim | None:
         """Words that never became a belief also go out of date when they are named as over."""
         if entry.status is not Status.CURRENT or entry.role != "user" or not entry.at:
             return None
@@ -124,7 +124,7 @@ class Quoter:
                 (entry.at, entry.episode_key) < (ender.at, ender.episode_key)
                 and (ender.role, ender.name) == (entry.role, entry.name)
                 and self.is_known(ender)
-                and endings.ends(ender, unclaimed, stems)
+                and endings.ends(ender, unclaimed, stems, rarity)
             ):
                 entry.status, entry.until = Status.SUPERSEDED, ender.at
                 return ender
@@ -134,7 +134,7 @@ class Quoter:
     def _ended_words(self) -> set[str]:
         """How each word that was named as over begins. Most passages hold none."""
         enders = (self._view.claims[key].claim for key in self._view.endings)
-        named = (each["terms"] for claim in enders for each in claim.features["ends"])
+        named = (each.terms for claim in enders for each in claim.features.ends)
         return {term[: max(3, len(term) - 1)] for terms in named for term in terms}
 
     def _is_said(self, stored: StoredClaim) -> bool:
@@ -189,7 +189,7 @@ def _stems(text: str) -> frozenset[str]:
 
 def _gaps(text: str, span: Span, claims: list[StoredClaim]) -> Iterator[Span]:
     start = span[0]
-    cuts = sorted((each.claim.start, each.claim.end) for each in claims)
+    cuts = sorted(each.claim.span for each in claims)
     for cut_start, cut_end in [*cuts, (span[1], span[1])]:
         if len(words(text[start:cut_start])) >= _SHORTEST_REMAINDER_WORDS:
             yield trimmed(text, start, cut_start)

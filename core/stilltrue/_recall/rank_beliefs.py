@@ -65,7 +65,7 @@ def _is_speakers(stored: StoredClaim, cues: Cues) -> bool:
 
 
 def _asked_about(stored: StoredClaim, cues: Cues) -> float:
-    own = stored.claim.features.get("attributes", {})
+    own = stored.claim.features.attributes
     shares = (
         share * own.get(name, 0.0) for name, share in cues.attributes.items() if name not in _VAGUE
     )
@@ -75,9 +75,9 @@ def _asked_about(stored: StoredClaim, cues: Cues) -> float:
 def _implied(stored: StoredClaim, cues: Cues) -> float:
     """How far this is a standing preference in the domain of the request."""
     features = stored.claim.features
-    if not cues.needs or stored.role != "user" or "needs" not in features:
+    if not cues.needs or stored.role != "user" or stored.claim.data:
         return 0.0
-    needs, attributes = features["needs"], features["attributes"]
+    needs, attributes = features.needs, features.attributes
     domain = sum(share * needs.get(name, 0.0) for name, share in cues.needs.items())
     standing = sum(share for name, share in attributes.items() if name in _STANDING)
     vital = VITAL_NEED * attributes.get("allergy", 0.0) * cues.needs.get("food", 0.0) ** 0.5
@@ -86,12 +86,12 @@ def _implied(stored: StoredClaim, cues: Cues) -> float:
 
 def _subject_agreement(stored: StoredClaim, cues: Cues) -> float:
     """1 if it is about whom the query asks, and -1 if it is about someone else."""
-    who = stored.claim.features.get("who")
+    who = stored.claim.features.who
     if who and not cues.people.isdisjoint(who):
         return 1.0
     if who:
         return -1.0 if cues.role == "user" or cues.people else 0.0
-    return -0.5 if cues.people and stored.claim.features.get("about") == About.SPEAKER else 0.0
+    return -0.5 if cues.people and stored.claim.features.about == About.SPEAKER else 0.0
 
 
 def _instructions(view: View, cues: Cues) -> list[StoredClaim]:
@@ -102,6 +102,6 @@ def _instructions(view: View, cues: Cues) -> list[StoredClaim]:
         if stored.role == "user"
         and stored.valid_to is None
         and stored.name in (None, cues.asker)
-        and stored.claim.features["attributes"].get("instruction", 1.0) >= 0.7
+        and stored.claim.features.attributes.get("instruction", 1.0) >= 0.7
     ]
     return heapq.nlargest(_MOST_INSTRUCTIONS, standing, key=lambda stored: stored.order)

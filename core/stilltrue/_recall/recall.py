@@ -1,18 +1,24 @@
 """Runs a recall from end to end. An outage becomes a notice to the model, not an exception."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from stilltrue._messages import Message
-from stilltrue._parts import Store, require_size
+from stilltrue._models.embedder import CheckedEmbedder
+from stilltrue._models.local import LocalModels
+from stilltrue._models.tokenizer import CountTokens
 from stilltrue._recall.cues import Cues, read_cues, with_meaning
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.pack import Packed, pack
 from stilltrue._recall.render import entry_text
 from stilltrue._recall.search import Probe, query_vector, search
 from stilltrue._recall.select import exact_entries, select
+from stilltrue._storage.index.opening import Index
+from stilltrue._storage.ledger import settings
+from stilltrue._storage.ledger.database import Ledger
+from stilltrue._storage.views import Views
 from stilltrue.errors import ModelError, StoreError
 from stilltrue.records import Context, ContextStatus, Item, Omission
 
@@ -42,104 +48,128 @@ class Found:
     problems: list[str]
 
 
-def recall(store: Store, request: Request) -> Context:
-    store.require_open()
-    try:
-        found, status = find(store, request), ContextStatus.DEGRADED
-        brief = "Part of memory search is down, so something may be missing"
-    except StoreError as error:
-        logger.warning("Memory is unavailable: %s", error)
-        found, status = Found("", [], [str(error)]), ContextStatus.UNAVAILABLE
-        brief = "Memory is unavailable and can't be reached. Don't assume that nothing is known"
-    explained = [f"{brief}: {_shortened(problem)}" for problem in found.problems[:1]]
-    entries = [*found.entries, *request.documents]
-    for notices in (
-        explained,
-        [f"{brief}."] * len(explained),
-        ["Memory is down."] * len(explained),
-    ):
-        packed = pack(
-            entries,
-            budget=request.budget,
-            count=store.count_tokens,
-            query=found.query,
-            notices=[*notices, *map(_shortened, request.outages)],
-        )
-        if packed.text or not notices:
-            break
-    problems = (*found.problems, *request.outages)
-    if not problems:
-        status = ContextStatus.OK if packed.entries else ContextStatus.EMPTY
-    return _context(packed, status, problems)
+class Recaller:
+    def __init__(
+        self,
+        ledger: Ledger,
+        views: Views,
+        index: Index,
+        embedder: CheckedEmbedder,
+        models: LocalModels,
+        count_tokens: CountTokens,
+        now: Callable[[], datetime],
+    ) -> None:
+        self._ledger = ledger
+        self._views = views
+        self._index = index
+        self._embedder = embedder
+        self._models = models
+        self._count_tokens = count_tokens
+        self._now = now
 
-
-def find(store: Store, request: Request) -> Found:
-    """Every entry that bears on the query, unpacked."""
-    moment, past = request.as_of or store.now(), request.as_of is not None
-    names: set[str] = set()
-    size = 0
-    for scope in request.scopes:
-        with store.reading(scope, searching=True) as view:
-            names.update(name for role, name in view.voices if name and role != "tool")
-            size += len(view.episodes)
-    cues = read_cues(
-        request.conversation,
-        is_conversation=request.is_conversation,
-        names=names,
-        speaker=request.speaker,
-        now=moment,
-    )
-    found = Found(cues.query, [], [])
-    if not size:
-        return found
-    cues, probe = _embedded(store, cues, found.problems)
-
-    labels: set[str | None] = set()
-    for scope in request.scopes:
-        with store.reading(scope, searching=True, again=True) as view:
-            exact = exact_entries(view, cues, moment=moment, past=past)
-            entries = [each for each in exact if each.label not in labels]
-            labels.update(each.label for each in exact if each.label)
-            try:
-                matches = search(
-                    store, view, cues, probe, budget=request.budget, as_of=request.as_of
-                )
-            except StoreError as error:
-                logger.warning("The index is down: %s", error)
-                found.problems.append(str(error))
-            else:
-                entries += select(
-                    view, cues, matches, budget=request.budget, moment=moment, past=past
-                )
-        if scope != request.scopes[0]:
-            for entry in {each for own in entries for each in (own, *own.companions)}:
-                entry.shared, entry.parts = True, {**entry.parts, "shared": -_SHARED_COST}
-        found.entries += entries
-    return found
-
-
-def _embedded(store: Store, cues: Cues, problems: list[str]) -> tuple[Cues, Probe]:
-    """Runs the models on the query. One that fails adds to `problems`."""
-    with store.ledger.read() as connection:
-        made_by, dimensions = store.recorded_embedder(connection)
-    probe, vector = Probe(dimensions or 1), None
-    if not cues.query:
-        return cues, probe
-    try:
-        store.require_embedder(made_by)
-        vector, probe.baseline = query_vector(store.embedder, cues), store.embedder.baseline
-        require_size(store.embedder, len(vector), dimensions)
-        probe.vector = vector if dimensions else None
-    except ModelError as error:
-        logger.warning("Recall is searching by keyword alone.")
-        problems.append(str(error))
-    if store.encoder is not store.embedder:
+    def recall(self, request: Request) -> Context:
+        self._ledger.require_open()
         try:
-            vector = query_vector(store.encoder, cues)
+            found, status = self._find(request), ContextStatus.DEGRADED
+            brief = "Part of memory search is down, so something may be missing"
+        except StoreError as error:
+            logger.warning("Memory is unavailable: %s", error)
+            found, status = Found("", [], [str(error)]), ContextStatus.UNAVAILABLE
+            brief = "Memory is unavailable and can't be reached. Don't assume that nothing is known"
+        explained = [f"{brief}: {_shortened(problem)}" for problem in found.problems[:1]]
+        entries = [*found.entries, *request.documents]
+        for notices in (
+            explained,
+            [f"{brief}."] * len(explained),
+            ["Memory is down."] * len(explained),
+        ):
+            packed = pack(
+                entries,
+                budget=request.budget,
+                count=self._count_tokens,
+                query=found.query,
+                notices=[*notices, *map(_shortened, request.outages)],
+            )
+            if packed.text or not notices:
+                break
+        problems = (*found.problems, *request.outages)
+        if not problems:
+            status = ContextStatus.OK if packed.entries else ContextStatus.EMPTY
+        return _context(packed, status, problems)
+
+    def _find(self, request: Request) -> Found:
+        """Every entry that bears on the query, unpacked."""
+        moment, past = request.as_of or self._now(), request.as_of is not None
+        names: set[str] = set()
+        size, heads = 0, self._models.heads
+        for scope in request.scopes:
+            with self._views.reading(scope, searching=True) as view:
+                names.update(name for role, name in view.voices if name and role != "tool")
+                size += len(view.episodes)
+        cues = read_cues(
+            request.conversation,
+            heads,
+            is_conversation=request.is_conversation,
+            names=names,
+            speaker=request.speaker,
+            now=moment,
+        )
+        found = Found(cues.query, [], [])
+        if not size:
+            return found
+        cues, probe = self._embedded(cues, found.problems)
+
+        labels: set[str | None] = set()
+        for scope in request.scopes:
+            with self._views.reading(scope, searching=True, again=True) as view:
+                exact = exact_entries(view, cues, moment=moment, past=past)
+                entries = [each for each in exact if each.label not in labels]
+                labels.update(each.label for each in exact if each.label)
+                try:
+                    matches = search(
+                        self._index,
+                        heads,
+                        view,
+                        cues,
+                        probe,
+                        budget=request.budget,
+                        as_of=request.as_of,
+                    )
+                except StoreError as error:
+                    logger.warning("The index is down: %s", error)
+                    found.problems.append(str(error))
+                else:
+                    entries += select(
+                        view, cues, matches, heads, budget=request.budget, moment=moment, past=past
+                    )
+            if scope != request.scopes[0]:
+                for entry in {each for own in entries for each in (own, *own.companions)}:
+                    entry.shared, entry.parts = True, {**entry.parts, "shared": -_SHARED_COST}
+            found.entries += entries
+        return found
+
+    def _embedded(self, cues: Cues, problems: list[str]) -> tuple[Cues, Probe]:
+        """Runs the models on the query. One that fails adds to `problems`."""
+        with self._ledger.read() as connection:
+            made_by, dimensions = settings.embedder(connection)
+        probe, vector = Probe(dimensions or 1), None
+        if not cues.query:
+            return cues, probe
+        try:
+            self._embedder.require(made_by)
+            vector, probe.baseline = query_vector(self._embedder, cues), self._embedder.baseline
+            self._embedder.require(made_by, dimensions, len(vector))
+            probe.vector = vector if dimensions else None
         except ModelError as error:
+            logger.warning("Recall is searching by keyword alone.")
             problems.append(str(error))
-            vector = None
-    return (cues if vector is None else with_meaning(cues, vector)), probe
+        if self._models.encoder is not self._embedder:
+            try:
+                vector = query_vector(self._models.encoder, cues)
+            except ModelError as error:
+                problems.append(str(error))
+                vector = None
+        return (cues if vector is None else with_meaning(cues, vector, self._models.heads)), probe
 
 
 def item_of(entry: Entry) -> Item:

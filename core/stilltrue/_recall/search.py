@@ -9,14 +9,14 @@ from functools import lru_cache
 
 from stilltrue._beliefs.aliases import other_names
 from stilltrue._models.embedder import CheckedEmbedder
-from stilltrue._models.heads import shipped_heads
+from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors, unit
-from stilltrue._parts import Store
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.matches import Matches, rare_word_score
 from stilltrue._recall.rank import closeness, total
 from stilltrue._storage.index import keywords
 from stilltrue._storage.index.engine import Keywords, PointKind, Search
+from stilltrue._storage.index.opening import Index
 from stilltrue._storage.records import episode_key_of, is_claim, number_of
 from stilltrue._storage.view import View
 from stilltrue._text.grammar import tokenize
@@ -49,11 +49,18 @@ def query_vector(embedder: CheckedEmbedder, cues: Cues) -> Vectors:
 
 
 def search(
-    store: Store, view: View, cues: Cues, probe: Probe, *, budget: int, as_of: datetime | None
+    index: Index,
+    heads: Heads,
+    view: View,
+    cues: Cues,
+    probe: Probe,
+    *,
+    budget: int,
+    as_of: datetime | None,
 ) -> Matches:
     limit = min(max(budget // TOKENS_A_HIT, 48), 1_000)
     until = as_of.timestamp() if as_of else None
-    terms = _terms(cues, aliases_of_query(view, cues))
+    terms = _terms(cues, _aliases_of_query(view, cues))
     queries: list[Vectors | Keywords] = [] if probe.vector is None else [probe.vector]
     queries += [terms] if terms.indices else []
     kinds: list[tuple[PointKind, int]] = [("passage", limit)]
@@ -71,7 +78,7 @@ def search(
     matches = Matches(terms=len(keywords.of_query(cues.subject).indices), limit=limit)
     matches.names_a_speaker = bool(cues.speakers) and len(view.voices) > 1
     is_about_then = cues.about_the_past or not all(period.relative for period in cues.periods)
-    results = store.index.search(view.scope, probe.dimensions, searches) if searches else []
+    results = index.search(view.scope, probe.dimensions, searches) if searches else []
     for asked, scores in zip(searches, results, strict=True):
         if isinstance(asked.query, Keywords):
             matches.keywords.update(scores)
@@ -83,7 +90,7 @@ def search(
             if episode and closeness(episode.at, cues) == 1 and is_about_then:
                 matches.dated.add(key)
     matches.hits = matches.related(len(view.episodes))
-    _follow_names(store, view, cues, probe, matches, until)
+    _follow_names(index, heads, view, cues, probe, matches, until)
     return matches
 
 
@@ -95,19 +102,25 @@ def _terms(cues: Cues, aliases: Iterable[str]) -> Keywords:
 
 
 def _follow_names(
-    store: Store, view: View, cues: Cues, probe: Probe, matches: Matches, until: float | None
+    index: Index,
+    heads: Heads,
+    view: View,
+    cues: Cues,
+    probe: Probe,
+    matches: Matches,
+    until: float | None,
 ) -> None:
     """A second pass: the message that answers may share only a name with the one that matches."""
     scores = {key: total(parts) for key, parts in matches.hits.items()}
     names = {
         name: (terms, score)
-        for name, score in names_in_best(view, cues, scores).items()
+        for name, score in _names_in_best(view, cues, scores, heads).items()
         if (terms := keywords.of_query(name)).indices
     }
     searches = [
         Search("passage", terms, _LINKED_PER_NAME, None, until) for terms, _ in names.values()
     ]
-    results = store.index.search(view.scope, probe.dimensions, searches) if searches else []
+    results = index.search(view.scope, probe.dimensions, searches) if searches else []
     rare = rare_word_score(len(view.episodes))
     for (terms, lent), found in zip(names.values(), results, strict=True):
         for key, score in found.items() if len(found) > 1 else ():
@@ -119,12 +132,14 @@ LEADING_HITS = 3
 MOST_NAMES = 4
 
 
-def aliases_of_query(view: View, cues: Cues) -> set[str]:
+def _aliases_of_query(view: View, cues: Cues) -> set[str]:
     said = {ROLES.get(word, word) for word in words(cues.query)}
     return {other for word in said for other in other_names(view, word)} - said
 
 
-def names_in_best(view: View, cues: Cues, scores: Mapping[int, float]) -> dict[str, float]:
+def _names_in_best(
+    view: View, cues: Cues, scores: Mapping[int, float], heads: Heads
+) -> dict[str, float]:
     """The names and codes that the best hits add to the query, each with its hit's score."""
     known = {*words(cues.query), *(word for _, name in view.voices for word in words(name or ""))}
     passages = [key for key in scores if not is_claim(key) and episode_key_of(key) in view.episodes]
@@ -132,17 +147,17 @@ def names_in_best(view: View, cues: Cues, scores: Mapping[int, float]) -> dict[s
     for key in heapq.nlargest(LEADING_HITS, passages, key=lambda key: (scores[key], key)):
         episode = view.episodes[episode_key_of(key)]
         start, end = episode.passages[number_of(key)]
-        for name in _names(episode.text[start:end]):
+        for name in _names(episode.text[start:end], heads):
             if len(names) < MOST_NAMES and not any(each.startswith(name) for each in known):
                 names.setdefault(name, scores[key])
     return names
 
 
 @lru_cache(maxsize=4_096)
-def _names(text: str) -> tuple[str, ...]:
+def _names(text: str, heads: Heads) -> tuple[str, ...]:
     return tuple(
         token.base
-        for token in tokenize(text, shipped_heads().common_words)
+        for token in tokenize(text, heads.common_words)
         if token.is_name
         or (len(token.base) > 3 and token.base[0].isalpha() and token.base[-1].isdigit())
     )

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from stilltrue._beliefs import values
 from stilltrue._beliefs.decay import strength
+from stilltrue._models.heads import Heads
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.matches import Matches
@@ -37,7 +38,14 @@ _LONGEST_CHARGED = 200
 
 
 def select(
-    view: View, cues: Cues, matches: Matches, *, budget: int, moment: datetime, past: bool
+    view: View,
+    cues: Cues,
+    matches: Matches,
+    heads: Heads,
+    *,
+    budget: int,
+    moment: datetime,
+    past: bool,
 ) -> list[Entry]:
     quoter = Quoter(view, moment, past=past)
     passage_hits, claim_hits = _live_hits(view, cues, matches)
@@ -75,7 +83,7 @@ def select(
         held = STRENGTH_WEIGHT * strength(view, [stored], moment)
         entries.append(quoter.belief(stored, {**beliefs[stored.key], "strength": held}))
     outdated += [view.claims[key] for key in beliefs if view.claims[key].status is Status.RETRACTED]
-    return _finished(view, cues, quoter, entries, outdated)
+    return _finished(view, cues, quoter, entries, outdated, heads)
 
 
 def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> list[Entry]:
@@ -125,7 +133,12 @@ def _live_hits(
 
 
 def _finished(
-    view: View, cues: Cues, quoter: Quoter, entries: list[Entry], outdated: list[StoredClaim]
+    view: View,
+    cues: Cues,
+    quoter: Quoter,
+    entries: list[Entry],
+    outdated: list[StoredClaim],
+    heads: Heads,
 ) -> list[Entry]:
     by_belief = {entry.id: entry for entry in entries if entry.kind is Kind.BELIEF}
     kept = []
@@ -138,7 +151,7 @@ def _finished(
         if outdated:
             quoter.mark_if_echo(entry, outdated)
         is_passage = entry.kind is Kind.EPISODE
-        ender = quoter.mark_if_ended(entry) if is_passage and view.endings else None
+        ender = quoter.mark_if_ended(entry, heads.rarity) if is_passage and view.endings else None
         if entry.status is Status.RETRACTED:
             continue
         if feeling := emotional_weight(entry.text):
@@ -172,7 +185,7 @@ def _was_replaced(quoter: Quoter, stored: StoredClaim) -> bool:
     """Where the judgement is less sure, the belief is shown with its mark instead."""
     attributes = {each.claim.attribute for each in quoter.successors(stored)}
     attribute = stored.claim.attribute
-    is_sure = stored.claim.features.get("attributes", {}).get(attribute, 1.0) >= _SURE_OF_ATTRIBUTE
+    is_sure = stored.claim.features.attributes.get(attribute, 1.0) >= _SURE_OF_ATTRIBUTE
     return is_sure and (stored.claim.single or (attribute in attributes and attribute not in GROWS))
 
 

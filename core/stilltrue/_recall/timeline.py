@@ -2,18 +2,24 @@
 
 import re
 from collections.abc import Callable
+from datetime import datetime
 
 from stilltrue._beliefs.aliases import other_names
 from stilltrue._messages import Message
+from stilltrue._models.embedder import CheckedEmbedder
+from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors
-from stilltrue._parts import Store
 from stilltrue._recall.cues import read_cues
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.quote import Quoter
 from stilltrue._storage.index import keywords
 from stilltrue._storage.index.engine import Search
+from stilltrue._storage.index.opening import Index
+from stilltrue._storage.ledger import settings
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.records import StoredEpisode, episode_key_of, number_of
 from stilltrue._storage.view import View
+from stilltrue._storage.views import Views
 from stilltrue._text.lexicon import ROLES
 from stilltrue._text.words import content_stems, identifiers, words
 
@@ -33,16 +39,24 @@ _OUTCOME = re.compile(
 )
 
 
-def timeline(store: Store, scope: str, query: str) -> list[Entry]:
+def timeline(
+    ledger: Ledger,
+    views: Views,
+    index: Index,
+    embedder: CheckedEmbedder,
+    heads: Heads,
+    now: datetime,
+    scope: str,
+    query: str,
+) -> list[Entry]:
     """Starts from the messages on the matter, and adds those that carry them on."""
-    now = store.now()
-    with store.ledger.read() as connection:
-        made_by, dimensions = store.recorded_embedder(connection)
-    store.require_embedder(made_by)
-    with store.reading(scope, searching=True) as view:
+    with ledger.read() as connection:
+        made_by, dimensions = settings.embedder(connection)
+    embedder.require(made_by)
+    with views.reading(scope, searching=True) as view:
         names = [name for role, name in view.voices if name and role == "user"]
         asked = [Message(role="user", text=query)]
-        cues = read_cues(asked, is_conversation=False, names=names, speaker=None, now=now)
+        cues = read_cues(asked, heads, is_conversation=False, names=names, speaker=None, now=now)
         who = {*cues.people, *(word for name in cues.speakers for word in words(name))}
         who |= {other for name in who for other in other_names(view, name)}
     matter = _without(_ASKING.sub("", cues.subject), who)
@@ -50,20 +64,18 @@ def timeline(store: Store, scope: str, query: str) -> list[Entry]:
         return []
 
     def closeness(text: str) -> dict[int, float]:
-        vector: Vectors = store.embedder.embed_query(text)
+        vector: Vectors = embedder.embed_query(text)
         searches = [Search("passage", vector, _CANDIDATES)]
-        with store.reading(scope, searching=True) as current:
-            (cosines,) = store.index.search(current.scope, dimensions, searches)
-        baseline = store.embedder.baseline
+        with views.reading(scope, searching=True) as current:
+            (cosines,) = index.search(current.scope, dimensions, searches)
+        baseline = embedder.baseline
         return {key: (cosine - baseline) / (1 - baseline) for key, cosine in cosines.items()}
 
     has_matter = bool(content_stems(matter))
     cosines = closeness(matter if has_matter else query)
-    with store.reading(scope, searching=True) as view:
+    with views.reading(scope, searching=True) as view:
         if (terms := keywords.of_query(query)).indices:
-            (named,) = store.index.search(
-                view.scope, dimensions, [Search("passage", terms, _CANDIDATES)]
-            )
+            (named,) = index.search(view.scope, dimensions, [Search("passage", terms, _CANDIDATES)])
             cosines = dict.fromkeys(named, 0.0) | cosines
         passages = {
             key: _passage(view, key) for key in cosines if episode_key_of(key) in view.episodes
@@ -90,7 +102,7 @@ def timeline(store: Store, scope: str, query: str) -> list[Entry]:
             if (is_next and concerns(episode, text)) or not codes.isdisjoint(_codes(text)):
                 chosen.setdefault(key, cosines.get(key, 0.0) / 2)
 
-    with store.reading(scope) as view:
+    with views.reading(scope) as view:
         quoter, entries = Quoter(view, now, past=False), []
         for key, score in chosen.items():
             if kept := view.episodes.get(episode_key_of(key)):

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import NamedTuple
 
 from stilltrue._models.vectors import Vectors
+from stilltrue._text.endings import Ending
+from stilltrue._text.grammar import About
 from stilltrue._text.sentences import Span
-from stilltrue.records import Status
+from stilltrue.records import Claim, Episode, Relation, Status
 
 # Passages and claims are numbered within their episode, so one integer names either.
 _NUMBER_BITS = 20
@@ -71,27 +73,26 @@ class Signal(StrEnum):
     SAME = "same"
 
 
-class Relation(StrEnum):
-    """How a later claim bears on an earlier one."""
-
-    REPEATS = "repeats"
-    SUPERSEDES = "supersedes"
-    CONTESTS = "contests"
-    YIELDS = "yields"  # the earlier one wins
-    APART = "apart"  # both hold, and are best read together
-
-
 class Author(StrEnum):
-    """Who proposed a claim or a link, from the least to the most authoritative."""
+    """Who proposed a claim or a link, from the least to the most authoritative.
+
+    `LOCAL` is the reader that runs as a message is written, which may be the application's own.
+    """
 
     LOCAL = "local"
     LLM = "llm"
+    ASSISTANT = "assistant"
     CONSOLIDATION = "consolidation"
     USER = "user"
 
     @property
     def authority(self) -> int:
         return _AUTHORITY[self]
+
+    @property
+    def decides(self) -> bool:
+        """Whether its links are decisions, which no reader could find again."""
+        return self in (Author.USER, Author.ASSISTANT)
 
 
 _AUTHORITY = {author: rank for rank, author in enumerate(Author)}
@@ -109,6 +110,8 @@ class StoredScope:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoredEpisode:
+    """`reader` and `llm_reader` are the "name@version" of those that have read it."""
+
     key: int
     id: str
     origin: Origin
@@ -123,49 +126,133 @@ class StoredEpisode:
     faded: bool = False
     uses: int = 0
     used_at: datetime | None = None
+    reader: str | None = None
+    llm_reader: str | None = None
+
+    @property
+    def is_message(self) -> bool:
+        """Values and constants are not: nothing reads them or searches for them."""
+        return self.origin in (Origin.OBSERVED, Origin.STATED)
+
+    def public(self, status: Status = Status.CURRENT) -> Episode:
+        return Episode(
+            id=self.id,
+            text=self.text,
+            role=self.role,
+            name=self.name,
+            thread=self.thread,
+            at=self.at,
+            faded=self.faded,
+            status=status,
+        )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Claim:
-    """What an extractor found in `episode.text[start:end]`.
+class Features:
+    """What matching, ranking and the graph need to know of a claim's words.
 
-    `subject` is normalised: "user" or the speaker's name, "oda", "user's sister", "launch".
-    `note` is shown beside the quote. `label` makes the claim a value that `get` finds.
-    `features` is JSON that the matcher and the world model read.
+    `who` has the subject's names and roles, `terms` the stems, and `nodes` the entities that it
+    joins. `attributes`, `needs` and `changes` are the heads' probabilities. `tags` are what the
+    view files it under. An LLM may find it `foreign`, or `compound`: stating another fact too.
     """
 
-    start: int
-    end: int
-    text: str
-    subject: str
-    attribute: str
-    value: str
+    about: About | None = None
+    who: tuple[str, ...] = ()
+    plural: bool = False
+    terms: tuple[str, ...] = ()
+    attributes: Mapping[str, float] = field(default_factory=dict)
+    needs: Mapping[str, float] = field(default_factory=dict)
+    changes: float = 0.0
+    hedged: bool = False
+    aliases: tuple[tuple[str, str], ...] = ()
+    ends: tuple[Ending, ...] = ()
+    nodes: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    foreign: bool = False
+    compound: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FullClaim(Claim):
+    """A claim that stands at `start` exactly, with all that the core works out about it.
+
+    `subject` is normalised: "user" or the speaker's name, "oda", "user's sister", "launch".
+    `note` is shown beside the quote. `label` makes the claim a value that `get` finds, and `data`
+    is the JSON of one that was `set`. `reader` is the "name@version" that found it.
+    """
+
     modality: Modality = Modality.ASSERTED
     signal: Signal = Signal.NONE
     negated: bool = False
     single: bool = False
-    confidence: float = 1.0
     salience: float = 0.5
-    valid_from: datetime | None = None
-    expires_at: datetime | None = None
     note: str | None = None
     label: str | None = None
+    data: str | None = None
     author: Author = Author.LOCAL
-    features: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    reader: str | None = None
+    features: Features = field(default_factory=Features, hash=False)
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def span(self) -> Span:
+        return self.start, self.start + len(self.text)
+
+
+class Words(NamedTuple):
+    """A stretch of an episode's text. Decisions point at words, and so hold none."""
+
+    episode_key: int
+    start: int
+    end: int
+
+    @property
+    def span(self) -> Span:
+        return self.start, self.end
+
+
+class Ruling(StrEnum):
+    """What was decided about some words."""
+
+    RETRACTED = "retracted"
+    RESTORED = "restored"  # they hold, whatever was said or had lapsed by then
+    ENDED = "ended"  # they stay superseded, even with their successor gone
+    LINKED = "linked"  # they bear on `earlier` words: a correction, or a dispute that was settled
+
+
+@dataclass(frozen=True, slots=True)
+class UserDecision:
+    """It outlasts the claims on its words, and is applied again to those that replace them."""
+
+    words: Words
+    ruling: Ruling
+    at: datetime
+    earlier: Words | None = None
+    relation: Relation | None = None
+    reason: str = ""
+    author: Author = Author.USER
+
+    @property
+    def subject(self) -> tuple[Words, Ruling, Words | None, Author]:
+        """A later decision on the same subject replaces it."""
+        return self.words, self.ruling, self.earlier, self.author
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoredClaim:
     """A claim in the ledger. A belief is the claims that share a `belief_id`.
 
-    `belief_id`, `status` and `valid_to` are derived from the links, `retracted_at` and
-    `closed_at`, which keeps a claim superseded once its successor has been destroyed.
-    `at`, `role` and `name` are the episode's.
+    `overruled` is the first reader's claim on the same words, where a stronger author has one.
+    `retracted_at` and `closed_at` follow from the user's decisions, and `belief_id`, `status` and
+    `valid_to` from those and the links. `at`, `role` and `name` are the episode's.
     """
 
     key: int
     id: str
-    claim: Claim
+    claim: FullClaim
     at: datetime
     role: str
     name: str | None
@@ -175,6 +262,11 @@ class StoredClaim:
     retracted_at: datetime | None = None
     closed_at: datetime | None = None
     faded: bool = False
+    overruled: FullClaim | None = None
+
+    @property
+    def words(self) -> Words:
+        return Words(self.episode_key, *self.claim.span)
 
     @property
     def episode_key(self) -> int:
@@ -186,13 +278,13 @@ class StoredClaim:
         return min(self.claim.valid_from or self.at, self.at)
 
     @property
-    def order(self) -> tuple[datetime, int]:
-        """Event time, with arrival breaking ties."""
-        return self.at, self.key
+    def order(self) -> tuple[datetime, int, int, int]:
+        """Event time, with arrival and then the place in the message breaking ties."""
+        return self.at, self.key >> _NUMBER_BITS, self.claim.start, self.key
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class StoredLink:
     earlier: int
     later: int
     relation: Relation
@@ -210,4 +302,5 @@ class Bundle:
     episode: StoredEpisode
     claims: tuple[StoredClaim, ...]
     encodings: tuple[Vectors, ...]
-    links: tuple[Link, ...]
+    links: tuple[StoredLink, ...]
+    decisions: tuple[UserDecision, ...]

@@ -2,14 +2,25 @@
 
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import TypeVar
 
 import numpy as np
 
 from stilltrue._models.vectors import Vectors
-from stilltrue._storage.records import Bundle, Link, Origin, StoredClaim, StoredEpisode, StoredScope
+from stilltrue._storage.records import (
+    Author,
+    Bundle,
+    Origin,
+    StoredClaim,
+    StoredEpisode,
+    StoredLink,
+    StoredScope,
+    UserDecision,
+    Words,
+)
+from stilltrue._text.sentences import Span
 
 K = TypeVar("K")
 
@@ -28,6 +39,13 @@ class Encodings:
     def __getitem__(self, key: int) -> Vectors:
         row: Vectors = self._matrix[self._rows[key]]
         return row
+
+    def get(self, key: int) -> Vectors | None:
+        """A copy, since rows move."""
+        return self[key].copy() if key in self._rows else None
+
+    def likeness(self, one: int, other: int) -> float:
+        return float(self[one] @ self[other]) if one in self and other in self else 0.0
 
     def row(self, key: int) -> int | None:
         return self._rows.get(key)
@@ -60,7 +78,11 @@ class Encodings:
 
 
 class View:
-    """A copy of the ledger as of `scope.version`."""
+    """A copy of the ledger as of `scope.version`.
+
+    `links` has, both ways round, the strongest author's link between two claims, and `proposed`
+    every author's. `arrived` has the version at which this copy first saw each claim's words.
+    """
 
     def __init__(self, scope: StoredScope) -> None:
         self.scope = scope
@@ -70,7 +92,8 @@ class View:
         self.voices: Counter[tuple[str, str | None]] = Counter()
         self.constants: set[int] = set()
         self.claims: dict[int, StoredClaim] = {}
-        self.newest_claim = 0
+        self.arrived: dict[int, int] = {}
+        self.last_arrival = 0
         self.claim_keys: dict[str, int] = {}
         self.claims_of: dict[int, set[int]] = {}
         self.beliefs: dict[str, set[int]] = {}
@@ -78,7 +101,10 @@ class View:
         self.tags: dict[str, set[int]] = {}
         self.terms: dict[str, set[int]] = {}
         self.endings: set[int] = set()
-        self.links: dict[int, dict[int, Link]] = {}
+        self.links: dict[int, dict[int, StoredLink]] = {}
+        self.proposed: dict[tuple[int, int], dict[Author, StoredLink]] = {}
+        self.decisions: dict[int, tuple[UserDecision, ...]] = {}
+        self._decided_against: dict[int, set[int]] = {}
         self.encodings = Encodings()
         self.buried: frozenset[bytes] = frozenset()
 
@@ -88,6 +114,42 @@ class View:
 
     def claims_in(self, episode_key: int) -> list[StoredClaim]:
         return [self.claims[key] for key in sorted(self.claims_of.get(episode_key, ()))]
+
+    def claim_on(self, words: Words) -> StoredClaim | None:
+        found = (self.claims[key] for key in self.claims_of.get(words.episode_key, ()))
+        return next((stored for stored in found if stored.claim.span == words.span), None)
+
+    def links_of(self, key: int) -> list[StoredLink]:
+        """Every author's links to and from a claim."""
+        pairs = (
+            self.proposed[link.earlier, link.later] for link in self.links.get(key, {}).values()
+        )
+        return [link for by_author in pairs for link in by_author.values()]
+
+    def decisions_about(self, episode_key: int) -> list[UserDecision]:
+        """Those on its words, and those that set other words against them."""
+        keys = sorted({episode_key, *self._decided_against.get(episode_key, ())})
+        return [
+            each
+            for key in keys
+            for each in self.decisions.get(key, ())
+            if key == episode_key or (each.earlier and each.earlier.episode_key == episode_key)
+        ]
+
+    def decided_spans(self, episode_key: int) -> set[Span]:
+        sides = (
+            w for each in self.decisions_about(episode_key) for w in (each.words, each.earlier)
+        )
+        return {words.span for words in sides if words and words.episode_key == episode_key}
+
+    def is_unchanged(self, episode: StoredEpisode) -> bool:
+        """Whether its words still stand. The digest also differs in a scope that was made anew."""
+        now = self.episodes.get(episode.key)
+        return now is not None and (now.id, now.digest, now.text) == (
+            episode.id,
+            episode.digest,
+            episode.text,
+        )
 
     def evidence(self, belief_id: str) -> list[StoredClaim]:
         """A belief's claims, oldest first. An id from before a merge still finds them."""
@@ -117,11 +179,20 @@ class View:
         self.put_episode(bundle.episode)
         for stored, encoding in zip(bundle.claims, bundle.encodings, strict=True):
             self.put_claim(stored, encoding if encoding.size else None)
-            for link in list(self.links.get(stored.key, {}).values()):
+            for link in self.links_of(stored.key):
                 if link.later == stored.key:
                     self.remove_link(link)
         for link in bundle.links:
             self.put_link(link)
+        self.put_decisions(key, bundle.decisions)
+
+    def put_decisions(self, episode_key: int, decisions: Iterable[UserDecision]) -> None:
+        """Replaces those on the episode's words."""
+        self.decisions.pop(episode_key, None)
+        if own := tuple(decisions):
+            self.decisions[episode_key] = own
+        for earlier in (each.earlier for each in own if each.earlier):
+            self._decided_against.setdefault(earlier.episode_key, set()).add(episode_key)
 
     def put_episode(self, episode: StoredEpisode) -> None:
         self._unlist_episode(episode.key)
@@ -137,38 +208,55 @@ class View:
     def remove_episode(self, key: int) -> None:
         for claim_key in list(self.claims_of.get(key, ())):
             self.remove_claim(claim_key)
+        self.decisions.pop(key, None)
         self._unlist_episode(key)
 
     def put_claim(self, stored: StoredClaim, encoding: Vectors | None = None) -> None:
+        if (known := self.claims.get(stored.key)) is None or known.claim.text != stored.claim.text:
+            self.arrived[stored.key] = self.last_arrival = self.scope.version
         self._unlist_claim(stored.key)
         self.claims[stored.key] = stored
-        self.newest_claim = max(self.newest_claim, stored.key)
         self.claim_keys[stored.id] = stored.key
         self.claims_of.setdefault(stored.episode_key, set()).add(stored.key)
         self.beliefs.setdefault(stored.belief_id, set()).add(stored.key)
         if stored.claim.label is not None:
             self.labels.setdefault(stored.claim.label, set()).add(stored.key)
-        for tag in stored.claim.features.get("tags", ()):
+        for tag in stored.claim.features.tags:
             self.tags.setdefault(tag, set()).add(stored.key)
-        for term in stored.claim.features.get("terms", ()):
+        for term in stored.claim.features.terms:
             self.terms.setdefault(term, set()).add(stored.key)
-        if stored.claim.features.get("ends"):
+        if stored.claim.features.ends:
             self.endings.add(stored.key)
         if encoding is not None:
             self.encodings.put(stored.key, encoding)
 
     def remove_claim(self, key: int) -> None:
-        for link in list(self.links.get(key, {}).values()):
+        for link in self.links_of(key):
             self.remove_link(link)
+        self.arrived.pop(key, None)
         self.encodings.discard(key)
         self._unlist_claim(key)
 
-    def put_link(self, link: Link) -> None:
-        self.links.setdefault(link.earlier, {})[link.later] = link
-        self.links.setdefault(link.later, {})[link.earlier] = link
+    def put_link(self, link: StoredLink) -> None:
+        self.proposed.setdefault((link.earlier, link.later), {})[link.author] = link
+        self._choose_link(link.earlier, link.later)
 
-    def remove_link(self, link: Link) -> None:
-        del self.links[link.earlier][link.later], self.links[link.later][link.earlier]
+    def remove_link(self, link: StoredLink) -> None:
+        del self.proposed[link.earlier, link.later][link.author]
+        self._choose_link(link.earlier, link.later)
+
+    def _choose_link(self, earlier: int, later: int) -> None:
+        if by_author := self.proposed[earlier, later]:
+            link = max(by_author.values(), key=lambda each: each.author.authority)
+            self.links.setdefault(earlier, {})[later] = self.links.setdefault(later, {})[
+                earlier
+            ] = link
+        else:
+            del (
+                self.proposed[earlier, later],
+                self.links[earlier][later],
+                self.links[later][earlier],
+            )
 
     def _unlist_episode(self, key: int) -> None:
         if (episode := self.episodes.pop(key, None)) is None:
@@ -176,7 +264,7 @@ class View:
         if self.episode_keys.get(episode.id) == key:
             del self.episode_keys[episode.id]
         self.constants.discard(key)
-        if episode.origin in (Origin.OBSERVED, Origin.STATED):
+        if episode.is_message:
             self.voices -= Counter([(episode.role, episode.name)])
         if episode.origin is Origin.OBSERVED:
             turns = self.threads[episode.thread]
@@ -192,9 +280,9 @@ class View:
         _discard(self.beliefs, stored.belief_id, key)
         if stored.claim.label is not None:
             _discard(self.labels, stored.claim.label, key)
-        for tag in stored.claim.features.get("tags", ()):
+        for tag in stored.claim.features.tags:
             _discard(self.tags, tag, key)
-        for term in stored.claim.features.get("terms", ()):
+        for term in stored.claim.features.terms:
             _discard(self.terms, term, key)
 
 

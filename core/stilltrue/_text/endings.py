@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from typing import Any
+from dataclasses import dataclass
 
 from stilltrue._text.grammar import terms, tokenize
 
@@ -49,9 +49,17 @@ _DISLIKE = re.compile(r"\b(?:hat\w+|dislik\w+|to (?:\w+ )?not|mind)\b", re.IGNOR
 _NAMED_ENOUGH = 0.6
 
 
-def endings_in(text: str) -> list[dict[str, Any]]:
-    """Each has the `terms` of what is ended, whether that is a `taste`, and if it was `liked`."""
-    found: list[dict[str, Any]] = []
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """The `terms` of what is ended, whether that is a `taste`, and if it was `liked`."""
+
+    terms: tuple[str, ...]
+    taste: bool
+    liked: bool
+
+
+def endings_in(text: str) -> list[Ending]:
+    found: list[Ending] = []
     if not _MAY_END.search(text.casefold()):
         return found
     for patterns, is_taste in ((_OF_A_TASTE, True), (_OF_AN_ENTRY, False)):
@@ -62,16 +70,16 @@ def endings_in(text: str) -> list[dict[str, Any]]:
             stems = sorted(terms(names) or terms(tokens))
             if stems and not _DENIED.search(text[: match.start()]):
                 was_liked = not _DISLIKE.search(text, match.start(), match.start("phrase"))
-                found.append({"terms": stems, "taste": is_taste, "liked": was_liked})
+                found.append(Ending(tuple(stems), is_taste, was_liked))
     return found
 
 
 def is_ended_by(
-    text: str, stems: Collection[str], ending: Mapping[str, Any], rarity: Mapping[str, float]
+    text: str, stems: Collection[str], ending: Ending, rarity: Mapping[str, float]
 ) -> bool:
     """Whether an earlier text, with these stems, holds what the ending names."""
-    weights = {term: rarity.get(term, 1.0) ** 2 for term in ending["terms"]}
+    weights = {term: rarity.get(term, 1.0) ** 2 for term in ending.terms}
     named = sum(weight for term, weight in weights.items() if term in stems)
     return named >= _NAMED_ENOUGH * sum(weights.values()) and (
-        not ending["taste"] or bool(_FEELING.search(text))
+        not ending.taste or bool(_FEELING.search(text))
     )

@@ -99,15 +99,15 @@ def labelled_value(text: str, parse: Parse, attribute: str) -> tuple[str, str] |
     return None
 
 
-def aliases_in(text: str) -> list[list[str]]:
-    """Pairs of words for one person or thing, such as ["sister", "oda"]."""
+def aliases_in(text: str) -> list[tuple[str, str]]:
+    """Pairs of words for one person or thing, such as ("sister", "oda")."""
     if text.islower():
         return []
     found = []
     for match in (match for pattern in _ALIASES for match in pattern.finditer(text)):
         one, two = (_entity(match[side]) for side in ("one", "two"))
-        if one and two and one != two and [one, two] not in found:
-            found.append([one, two])
+        if one and two and one != two and (one, two) not in found:
+            found.append((one, two))
     return found
 
 

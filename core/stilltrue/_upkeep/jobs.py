@@ -1,82 +1,103 @@
-"""Runs the models on episodes that are already stored: after an outage, or for a new embedder."""
+"""What the worker's jobs do. Each raises if any part failed, and is safe to run twice."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
-from stilltrue._parts import Store
-from stilltrue._storage.ledger import episodes, scopes, settings
-from stilltrue._storage.ledger.statements import in_chunks
-from stilltrue._storage.records import Origin
-from stilltrue._text.statements import statement_spans
-from stilltrue._write.embedding import embed_spans, pooled
-from stilltrue._write.linking import prepare, write_claims
-from stilltrue.errors import ModelError, NotFoundError
+from stilltrue._models.embedder import CheckedEmbedder
+from stilltrue._reader.llm.errors import LLMError, UnavailableError
+from stilltrue._reader.llm.request import batches
+from stilltrue._storage.ledger import jobs
+from stilltrue._storage.ledger.database import Ledger
+from stilltrue._storage.records import StoredEpisode
+from stilltrue._write.embedding import embed_again
+from stilltrue._write.linking import record
+from stilltrue._write.reading import Interpreter
+from stilltrue._write.transaction import ANALYSE, REFINE, Transactions
+from stilltrue.errors import ModelError, NotFoundError, StoreError
 
-_EPISODES_PER_STEP = 256
+# After this many failures together, messages go one by one, so a bad one holds up only itself.
+_ALONE_AFTER = 2
 
 
-def complete(store: Store, scope: str, episode_keys: list[int]) -> None:
-    """Does what `observe` had to queue because a model was down."""
-    with store.reading(scope) as view:
-        waiting = [view.episodes[key] for key in episode_keys if key in view.episodes]
-        unread = [episode for episode in waiting if episode.key not in view.claims_of]
-    analyses, plan = prepare(store, scope, unread)
+def complete(
+    transactions: Transactions,
+    interpreter: Interpreter,
+    embedder: CheckedEmbedder,
+    scope: str,
+    keys: list[int],
+) -> None:
+    """Does what a write had to queue because a model was down."""
+    with transactions.reading(scope) as view:
+        unread = [each for each in map(view.episodes.get, keys) if each and not each.reader]
+    try:
+        # Without vectors, so that it is read even while the store's own embedder is down.
+        _read(transactions, interpreter, scope, unread, embed=False)
+    finally:
+        embed_again(transactions, embedder, scope, keys)
+
+
+def refine(
+    transactions: Transactions,
+    ledger: Ledger,
+    interpreter: Interpreter,
+    scope: str,
+    keys: list[int],
+) -> None:
+    """Has the LLM read stored messages, after the first reader."""
+    with ledger.read() as connection:
+        queue = [job for job in jobs.queued(connection) if job.episode_key in keys]
+    held = {job.episode_key: job for job in queue if job.kind == REFINE}
+    early = {job.episode_key for job in queue if job.kind == ANALYSE}
+    ready = [key for key in keys if key not in early]
+    alone = [key for key in ready if key in held and held[key].attempts >= _ALONE_AFTER]
+
+    done: list[int] = []
+    failure: Exception | None = None
+    if early:
+        failure = LLMError("Some messages have yet to be indexed. The LLM reads them after.")
+    for group in (*([key] for key in alone), [key for key in ready if key not in alone]):
+        try:
+            _refine(transactions, interpreter, scope, group)
+            done += group
+        except Exception as error:  # raised below, once the others have had their turn
+            failure = error
+            if isinstance(error, UnavailableError | StoreError):
+                break
+    if failure:
+        # The worker fails a batch as a whole, so the part that succeeded is taken out first.
+        with ledger.write() as connection:
+            for job in filter(None, map(held.get, done)):
+                jobs.finish(connection, [job], job.worker or "")
+        raise failure
+
+
+def _refine(
+    transactions: Transactions, interpreter: Interpreter, scope: str, keys: list[int]
+) -> None:
+    """A call's worth at a time, so that each is shown what the ones before it established."""
+    with transactions.reading(scope) as view:
+        found = filter(None, map(view.episodes.get, keys))
+        unread = {each.key: each for each in found if each.llm_reader != interpreter.signature}
+    for turns in list(batches(unread.values())):
+        step = [unread.pop(turn.episode.key) for turn in turns if turn.episode.key in unread]
+        _read(transactions, interpreter, scope, step)
+
+
+def _read(
+    transactions: Transactions,
+    interpreter: Interpreter,
+    scope: str,
+    episodes: Sequence[StoredEpisode],
+    *,
+    embed: bool = True,
+) -> None:
+    if not episodes:
+        return
+    found = interpreter.read(episodes, partial(transactions.reading, scope), embed=embed)
+    changed = []
     # The scope may have been erased meanwhile, and then there is nothing left to do.
-    with suppress(NotFoundError), store.writing(scope, create=False) as transaction:
-        view = transaction.view
-        unchanged = [
-            each if view.episodes.get(each.key) == each and each.key not in view.claims_of else None
-            for each in unread
-        ]
-        for episode, found in zip(unchanged, analyses, strict=True):
-            if episode and found.vectors is not None:
-                store.accept_vectors(transaction.connection, found.vectors.shape[1])
-                transaction.set_vectors(episode.key, found.vectors)
-        write_claims(transaction, plan, unchanged)
-    if problem := next((found.problem for found in analyses if found.problem), None):
-        raise ModelError(problem)
-    embed_again(store, scope, [episode.key for episode in waiting if episode not in unchanged])
-
-
-def reindex(store: Store) -> int:
-    """Embeds everything again with this store's embedder, and returns how many messages.
-
-    The old vectors are dropped first, in one transaction, so two embedders' never mix. If it is
-    cut short, keyword search still works, and calling it again finishes the job.
-    """
-    size = len(store.embedder.embed_query("Is the embedder up?"))
-    with store.ledger.exclusive() as connection:
-        settings.write(connection, "embedder", f"{size} {store.embedder.name}")
-        names = [scope.name for scope in scopes.every(connection)]
-        for name in names:
-            if scope := scopes.lock(connection, name, create=False):
-                scopes.log_changes(connection, scope, episodes.drop_vectors(connection, scope))
-    total = 0
-    for name in names:
-        with store.reading(name) as view:
-            searchable = (Origin.OBSERVED, Origin.STATED)
-            keys = [key for key, each in view.episodes.items() if each.origin in searchable]
-        for step in in_chunks(keys, _EPISODES_PER_STEP):
-            total += embed_again(store, name, step)
-    return total
-
-
-def embed_again(store: Store, scope: str, keys: list[int]) -> int:
-    """Renews the vectors of these episodes and their claims, and returns how many there were."""
-    with store.reading(scope) as view:
-        found = [view.episodes[key] for key in keys if key in view.episodes]
-        claims = [stored for episode in found for stored in view.claims_in(episode.key)]
-    if not found:
-        return 0
-    spans = [statement_spans(episode.text, episode.passages) for episode in found]
-    vectors = embed_spans(store.embedder, found, spans)
-    claim_vectors = store.embedder.embed([each.claim.text for each in claims]) if claims else ()
-    with suppress(NotFoundError), store.writing(scope, create=False) as transaction:
-        view = transaction.view
-        store.accept_vectors(transaction.connection, vectors[0].shape[1])
-        for episode, own, rows in zip(found, spans, vectors, strict=True):
-            if (stored := view.episodes.get(episode.key)) and stored.text == episode.text:
-                transaction.set_vectors(episode.key, pooled(episode, own, rows))
-        for claim, vector in zip(claims, claim_vectors, strict=True):
-            if claim.key in view.claims and view.claims[claim.key].id == claim.id:
-                transaction.set_claim_vector(claim.key, vector)
-    return len(found)
+    with suppress(NotFoundError), transactions.writing(scope, create=False) as transaction:
+        changed = record(transaction, found, episodes)
+    if changed:
+        raise ModelError("A message changed while it was being read. It is retried.")

@@ -1,25 +1,27 @@
 """Counts what a store holds."""
 
 from collections import Counter
+from datetime import datetime
 
 from stilltrue._beliefs.status import status_at
-from stilltrue._parts import Store
 from stilltrue._storage.ledger import jobs, scopes, settings
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.records import Origin
+from stilltrue._storage.views import Views
 from stilltrue.records import Stats, Status
 
 
-def stats(store: Store) -> Stats:
-    with store.ledger.read() as connection:
+def stats(ledger: Ledger, views: Views, now: datetime) -> Stats:
+    with ledger.read() as connection:
         names = [scope.name for scope in scopes.every(connection)]
         queue = jobs.queued(connection)
-        embedder, _ = store.recorded_embedder(connection)
+        embedder, _ = settings.embedder(connection)
         consolidated_at = settings.finished_at(connection)
         counters = settings.other_counts(connection)
-    now, counts = store.now(), Counter[str]()
+    counts = Counter[str]()
     beliefs = dict.fromkeys(Status, 0)
     for name in names:
-        with store.reading(name) as view:
+        with views.reading(name) as view:
             for episode in view.episodes.values():
                 counts[episode.origin] += 1
                 counts["faded episodes"] += episode.faded

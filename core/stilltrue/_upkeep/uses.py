@@ -8,10 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from stilltrue._parts import Store
-from stilltrue._storage.ledger import jobs
 from stilltrue._storage.records import StoredEpisode
 from stilltrue._storage.view import View
+from stilltrue._write.transaction import Transactions
 from stilltrue.errors import NotFoundError, StoreError
 from stilltrue.records import Context, Kind
 
@@ -31,14 +30,14 @@ class Uses:
     _saved: float
     _saver: threading.Thread | None
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, transactions: Transactions) -> None:
+        self._transactions = transactions
         self._reset()
 
     def record(self, context: Context) -> None:
         found = [item for item in context.items if item.kind in (Kind.BELIEF, Kind.EPISODE)]
         best = sorted(found, key=lambda item: -item.score)[:_ITEMS_COUNTED]
-        now = self._store.now()
+        now = self._transactions.now()
         with self._own_lock():
             for item in best:
                 used = self._used.setdefault(item.scope or "", {})
@@ -59,14 +58,15 @@ class Uses:
             used = dict(self._used.get(scope, {})) if dry_run else self._used.pop(scope, {})
         if not used:
             return []
-        with self._store.reading(scope) as view:
+        with self._transactions.reading(scope) as view:
             counted = _counted(view, used)
         if counted and not dry_run:
             counted = []
-            with suppress(NotFoundError), self._store.writing(scope, create=False) as transaction:
-                # A job takes a changed record for an edited message, and would drop its work.
-                busy = {job.episode_key for job in jobs.queued(transaction.connection)}
-                counted = [e for e in _counted(transaction.view, used) if e.key not in busy]
+            with (
+                suppress(NotFoundError),
+                self._transactions.writing(scope, create=False) as transaction,
+            ):
+                counted = _counted(transaction.view, used)
                 transaction.update_episodes(counted)
         return counted
 

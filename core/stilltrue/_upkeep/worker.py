@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from stilltrue._arguments import storable
-from stilltrue._parts import Store
+from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger import jobs, scopes
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.ledger.jobs import Job
 from stilltrue._upkeep.worker_names import has_died, new_name
 from stilltrue.errors import ModelError, StilltrueError, StoreError
@@ -32,8 +33,16 @@ logger = logging.getLogger(__name__)
 class Worker:
     _thread: threading.Thread | None
 
-    def __init__(self, store: Store, handlers: Mapping[str, Handler]) -> None:
-        self._store = store
+    def __init__(
+        self,
+        ledger: Ledger,
+        index: Index,
+        now: Callable[[], datetime],
+        handlers: Mapping[str, Handler],
+    ) -> None:
+        self._ledger = ledger
+        self._index = index
+        self._now = now
         self._handlers = handlers
         self._reset()
 
@@ -46,11 +55,22 @@ class Worker:
                 self._thread = threading.Thread(target=self._run, name="stilltrue", daemon=True)
                 self._thread.start()
 
+    def resume(self) -> None:
+        """Takes up what was queued when the store was last closed."""
+        if self._queued():
+            self.wake()
+
+    def index_later(self, scope: str) -> None:
+        """Has the scope's changes sent to a Qdrant server."""
+        self._after_any_fork()
+        self._unindexed.add(scope)
+        self.wake()
+
     def flush(self, timeout: float | None) -> None:
         """Waits for the queue and the index, and tries failed jobs again with no back-off."""
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         self._drain(deadline)
-        if not self._store.index.catch_up(deadline):
+        if not self._index.catch_up(deadline):
             raise FlushTimeoutError("The index has not caught up yet. Call flush() again.")
 
     def _drain(self, deadline: float) -> None:
@@ -59,8 +79,8 @@ class Worker:
             time.sleep(min(pause, max(0, deadline - time.monotonic())))
             if not (left := self._queued()):
                 return
-            with self._store.ledger.write() as connection:
-                jobs.make_due(connection, self._handlers.keys(), self._store.now())
+            with self._ledger.write() as connection:
+                jobs.make_due(connection, self._handlers.keys(), self._now())
             self.wake()
             tried = {(job.episode_key, job.kind): job.attempts for job in left}
             while any(tried.get((job.episode_key, job.kind)) == job.attempts for job in left):
@@ -92,8 +112,8 @@ class Worker:
 
     def _release(self) -> None:
         try:
-            with self._store.ledger.write() as connection:
-                jobs.release(connection, self._name, self._store.now())
+            with self._ledger.write() as connection:
+                jobs.release(connection, self._name, self._now())
         except StoreError as error:
             logger.warning("Jobs in hand go back to the queue once their hold lapses: %s", error)
 
@@ -104,13 +124,14 @@ class Worker:
         self._woken = threading.Event()
         self._thread = None
         self._stopping = False
+        self._unindexed: set[str] = set()
 
     def _after_any_fork(self) -> None:
         if self._pid != os.getpid():
             self._reset()
 
     def _queued(self) -> list[Job]:
-        with self._store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             return jobs.queued(connection, self._handlers.keys())
 
     def _run(self) -> None:
@@ -134,16 +155,16 @@ class Worker:
 
     def _feed_index(self) -> bool:
         """Sends new writes to a Qdrant server, so that the next recall needn't."""
-        unindexed = self._store.unindexed
+        unindexed = self._unindexed
         for name in list(unindexed):
             if self._stopping:
                 break
             unindexed.discard(name)
             try:
-                with self._store.ledger.read() as connection:
+                with self._ledger.read() as connection:
                     scope = scopes.find(connection, name)
                 if scope:
-                    self._store.index.apply(scope)
+                    self._index.apply(scope)
             except BaseException:
                 unindexed.add(name)
                 raise
@@ -153,7 +174,7 @@ class Worker:
         """Returns whether any job will fall due later."""
         queue = self._queued()
         while not self._stopping:
-            now = self._store.now()
+            now = self._now()
             batches: dict[tuple[str, str], list[Job]] = {}
             for job in queue:
                 if self._is_due(job, now):
@@ -173,8 +194,8 @@ class Worker:
         return abandoned or (job.due_at is not None and job.due_at <= now)
 
     def _work(self, kind: str, scope: str, wanted: Sequence[Job]) -> None:
-        with self._store.ledger.write() as connection:
-            held = jobs.take(connection, wanted, self._name, self._store.now() + _HOLD)
+        with self._ledger.write() as connection:
+            held = jobs.take(connection, wanted, self._name, self._now() + _HOLD)
         if not held:
             return
         try:
@@ -184,14 +205,14 @@ class Worker:
                 logger.warning("%d %s jobs failed (%s).", len(held), kind, type(error).__name__)
             self._record_failure(held, error)
         else:
-            with self._store.ledger.write() as connection:
+            with self._ledger.write() as connection:
                 jobs.finish(connection, held, self._name)
 
     def _record_failure(self, held: Sequence[Job], error: Exception) -> None:
         cause = _cause(error)
-        with self._store.ledger.write() as connection:
+        with self._ledger.write() as connection:
             for job in held:
-                retry_at = self._store.now() + _FIRST_RETRY * 4 ** min(job.attempts, ATTEMPTS)
+                retry_at = self._now() + _FIRST_RETRY * 4 ** min(job.attempts, ATTEMPTS)
                 gave_up = job.attempts + 1 >= ATTEMPTS
                 jobs.fail(connection, job, self._name, cause, None if gave_up else retry_at)
 

@@ -1,1 +1,4 @@
-"""The write path: from messages to episodes and claims."""
+"""Writing. `observe` screens a message, reads it, links its claims and stores it all at once.
+
+`correct`, `restore` and `forget` are what people do to a memory afterwards.
+"""

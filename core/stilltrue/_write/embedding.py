@@ -1,90 +1,51 @@
-"""Runs the models on messages. This is the slow part of a write, so it holds no lock."""
+"""Makes the vectors that the index searches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
 
 import numpy as np
 
-from stilltrue._models.embedder import CheckedEmbedder
-from stilltrue._models.heads import shipped_heads
-from stilltrue._models.vectors import Vectors, as_stored, unit
-from stilltrue._reader.local.extraction import extract
-from stilltrue._storage.records import Claim, StoredEpisode
-from stilltrue._text.sentences import Span
-from stilltrue._text.statements import statement_spans
-from stilltrue.errors import ModelError
+from stilltrue._models.embedder import CheckedEmbedder, EmbeddingCache
+from stilltrue._models.vectors import Vectors, unit
+from stilltrue._reader.description import embedded_statements
+from stilltrue._storage.records import StoredEpisode
+from stilltrue._write.transaction import Transactions
+from stilltrue.errors import NotFoundError
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    """A claim with its vectors: `encoding` for the reconciler and `vector` for the index."""
-
-    claim: Claim
-    encoding: Vectors
-    vector: Vectors | None
-
-
-@dataclass(slots=True)
-class Analysis:
-    """`problem` says why a part is missing; the episode is kept, and that part is queued."""
-
-    vectors: Vectors | None = None
-    proposals: list[Proposal] = field(default_factory=list)
-    problem: str | None = None
-
-
-def analyse(
-    episodes: Sequence[StoredEpisode], embedder: CheckedEmbedder, encoder: CheckedEmbedder
-) -> list[Analysis]:
-    """The extractor always reads with `encoder`, so it works while another embedder is down."""
-    spans = [statement_spans(episode.text, episode.passages) for episode in episodes]
-    results: dict[CheckedEmbedder, list[Vectors]] = {}
-    problem = None
-    for model in dict.fromkeys([embedder, encoder]) if episodes else ():
-        try:
-            results[model] = embed_spans(model, episodes, spans)
-        except ModelError as error:
-            problem = problem or str(error)
-
-    analyses = [Analysis(problem=problem) for _ in episodes]
-    for position, (episode, found) in enumerate(zip(episodes, analyses, strict=True)):
-        vectors = results[embedder][position] if embedder in results else None
-        if vectors is not None:
-            found.vectors = pooled(episode, spans[position], vectors)
-        if encoder in results:
-            encodings = results[encoder][position]
-            found.proposals = [
-                Proposal(
-                    claim, as_stored(encodings[row]), None if vectors is None else vectors[row]
-                )
-                for row, claim in extract(
-                    episode, spans[position], encodings, shipped_heads()
-                ).items()
-            ]
-    return analyses
-
-
-def embed_spans(
-    embedder: CheckedEmbedder, episodes: Sequence[StoredEpisode], spans: Sequence[Sequence[Span]]
-) -> list[Vectors]:
-    """For each episode, one vector a span."""
-    texts = [
-        episode.text[start:end]
-        for episode, own in zip(episodes, spans, strict=True)
-        for start, end in own
-    ]
-    rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-    vectors = embedder.embed(list(rows))[[rows[text] for text in texts]]
-    return np.split(vectors, np.cumsum([len(own) for own in spans])[:-1])
-
-
-def pooled(episode: StoredEpisode, spans: Sequence[Span], vectors: Vectors) -> Vectors:
+def passage_vectors(embedder: EmbeddingCache, episodes: Sequence[StoredEpisode]) -> list[Vectors]:
     """Each passage's vector is the mean of its statements', weighted by length.
 
-    That finds more evidence than embedding the passage whole, and the extractor needs the
+    That finds more evidence than embedding the passage whole, and the local reader needs the
     statements' vectors anyway.
     """
-    starts, ends = np.array(spans).T
-    weighted = vectors * (ends - starts)[:, None].astype(np.float32)
-    firsts = np.searchsorted(starts, [start for start, _ in episode.passages])
-    return unit(np.add.reduceat(weighted, firsts))
+    found = []
+    for episode, spans, vectors in embedded_statements(embedder, episodes):
+        starts, ends = np.array(spans).T
+        weighted = vectors * (ends - starts)[:, None].astype(np.float32)
+        firsts = np.searchsorted(starts, [start for start, _ in episode.passages])
+        found.append(unit(np.add.reduceat(weighted, firsts)))
+    return found
+
+
+def embed_again(
+    transactions: Transactions, embedder: CheckedEmbedder, scope: str, keys: list[int]
+) -> int:
+    """Renews the vectors of these episodes and their claims, and returns how many there were."""
+    with transactions.reading(scope) as view:
+        found = [view.episodes[key] for key in keys if key in view.episodes]
+        claims = [stored for episode in found for stored in view.claims_in(episode.key)]
+    if not found:
+        return 0
+    cache = EmbeddingCache(embedder)
+    vectors = passage_vectors(cache, found)
+    claim_vectors = cache.embed([each.claim.text for each in claims])
+    with suppress(NotFoundError), transactions.writing(scope, create=False) as transaction:
+        view = transaction.view
+        for episode, rows in zip(found, vectors, strict=True):
+            if view.is_unchanged(episode):
+                transaction.set_vectors(episode.key, rows)
+        for stored, vector in zip(claims, claim_vectors, strict=True):
+            if (now := view.claims.get(stored.key)) and now.claim.text == stored.claim.text:
+                transaction.set_claim_vectors(stored.key, view.encodings.get(stored.key), vector)
+    return len(found)

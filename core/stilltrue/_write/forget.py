@@ -1,56 +1,64 @@
 """Destroys one memory or a whole scope, down to the bytes."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from stilltrue._beliefs.history import unknown
-from stilltrue._models.heads import shipped_heads
-from stilltrue._parts import Store
+from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger import scopes, settings
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.ledger.state import erase_scope
 from stilltrue._storage.records import Origin, StoredEpisode
 from stilltrue._storage.view import View
+from stilltrue._text.forgotten import message_tombstone, tombstone
 from stilltrue._text.sentences import Span, overlap
 from stilltrue._text.statements import statement_spans
 from stilltrue._write import removal
-from stilltrue._write.forgotten_words import tombstone
-from stilltrue._write.repetitions import Wording, echoes, wording
-from stilltrue._write.transaction import Transaction
+from stilltrue._write.repetitions import Wording, repetitions, wording
+from stilltrue._write.transaction import Transaction, Transactions
 from stilltrue.errors import NotFoundError
 
 
-def erase(store: Store, name: str) -> None:
-    with store.ledger.write() as connection:
+def erase(transactions: Transactions, ledger: Ledger, index: Index, name: str) -> None:
+    with ledger.write() as connection:
         scope = scopes.lock(connection, name, create=False)
         erase_scope(connection, name)
         if scope:
             settings.delete(connection, scope)
             scopes.delete(connection, scope)
     try:
-        with store.reading(name):
+        with transactions.reading(name):
             pass  # finding the scope gone drops this process's copy of it
         if scope:
-            store.index.erase(scope.key)
+            index.erase(scope.key)
     finally:
-        store.ledger.scrub()
+        ledger.scrub()
 
 
-def forget(store: Store, name: str, id: str) -> None:
+def forget(
+    transactions: Transactions,
+    ledger: Ledger,
+    index: Index,
+    common_words: Collection[str],
+    name: str,
+    id: str,
+) -> None:
     try:
-        with store.reading(name) as view:
+        with transactions.reading(name) as view:
             if not (view.evidence(id) or view.episode(id)):
                 raise unknown(id)
-        with store.writing(name, create=False) as transaction:
-            _destroy(transaction, id)
+        with transactions.writing(name, create=False) as transaction:
+            _destroy(transaction, id, common_words)
             scope = transaction.view.scope
     except NotFoundError:
-        store.ledger.scrub()  # this may be a second try, after a scrub that was held up
+        ledger.scrub()  # this may be a second try, after a scrub that was held up
         raise
-    store.ledger.scrub()
-    store.index.apply(scope)
+    ledger.scrub()
+    index.apply(scope)
 
 
-def _destroy(transaction: Transaction, id: str) -> None:
-    view, common = transaction.view, shipped_heads().common_words
+def _destroy(transaction: Transaction, id: str, common: Collection[str]) -> None:
+    view = transaction.view
     cuts: dict[int, set[Span]] = defaultdict(set)
     wordings: list[Wording] = []
     if not (claims := view.evidence(id)):
@@ -60,10 +68,10 @@ def _destroy(transaction: Transaction, id: str) -> None:
         cuts[whole.key].add((0, len(whole.text)))
         wordings += [wording(view, whole, span, "", common) for span in _statements(whole)]
     for stored in claims:
-        episode, span = view.episodes[stored.episode_key], (stored.claim.start, stored.claim.end)
+        episode, span = view.episodes[stored.episode_key], stored.claim.span
         cuts[episode.key].add(_widened(view, episode, span))
         wordings.append(wording(view, episode, span, stored.claim.value, common))
-    for key, span in echoes(view, wordings):
+    for key, span in repetitions(view, wordings):
         if not any(overlap(span, cut) for cut in cuts.get(key, ())):
             episode = view.episodes[key]
             is_exact = episode.origin in (Origin.VALUE, Origin.CONSTANT)
@@ -73,6 +81,9 @@ def _destroy(transaction: Transaction, id: str) -> None:
     doomed = []
     for key, spans in cuts.items():
         episode = view.episodes[key]
+        buried |= (
+            {message_tombstone(view.scope.secret, episode.id)} if episode.is_message else set()
+        )
         for span in _statements(episode):
             is_cut = any(overlap(span, cut) for cut in spans)
             if is_cut and wording(view, episode, span, "", common).is_telling:
@@ -80,7 +91,7 @@ def _destroy(transaction: Transaction, id: str) -> None:
         doomed += [
             stored.key
             for stored in view.claims_in(key)
-            if any(overlap((stored.claim.start, stored.claim.end), cut) for cut in spans)
+            if any(overlap(stored.claim.span, cut) for cut in spans)
         ]
     scopes.bury(transaction.connection, view.scope, buried)
     view.buried |= buried
@@ -93,7 +104,7 @@ def _widened(view: View, episode: StoredEpisode, quote: Span) -> Span:
     """The quote's whole statements, unless another belief rests on a part of them."""
     around = [quote, *(span for span in _statements(episode) if overlap(span, quote))]
     wide = min(start for start, _ in around), max(end for _, end in around)
-    others = ((each.claim.start, each.claim.end) for each in view.claims_in(episode.key))
+    others = (each.claim.span for each in view.claims_in(episode.key))
     is_shared = any(overlap(span, wide) and not overlap(span, quote) for span in others)
     return quote if is_shared else wide
 

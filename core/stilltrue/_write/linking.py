@@ -1,144 +1,184 @@
-"""Links new claims to what is known. The judge runs before the transaction, holding no lock."""
+"""Puts a reading in the place of its reader's last one, and leaves all other authors' alone."""
 
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
 
-from stilltrue._models.heads import shipped_heads
-from stilltrue._models.judge import judge
-from stilltrue._parts import Store
-from stilltrue._reader.local.matching import Pairing, pairings
-from stilltrue._reader.local.verdicts import by_verdict
-from stilltrue._storage.records import Link, StoredClaim, StoredEpisode, claim_key
+from stilltrue._beliefs.edits import Edits
+from stilltrue._storage.records import (
+    Author,
+    FullClaim,
+    Ruling,
+    StoredClaim,
+    StoredEpisode,
+    StoredLink,
+    episode_key_of,
+)
 from stilltrue._storage.view import View
-from stilltrue._write.embedding import Analysis, Proposal, analyse
-from stilltrue._write.transaction import Transaction
+from stilltrue._text.sentences import Span, overlap
+from stilltrue._text.words import fingerprint
+from stilltrue._write.reading import Proposal, Tie, Understanding
 from stilltrue.errors import ModelError
+from stilltrue.records import Relation
 
-# Until they are written, new episodes go by keys above any that the ledger will reach.
-_UNWRITTEN = 1 << 42
-_CLAIMS_PER_LOCK = 64
-_MOST_REMATCHED = 20
 logger = logging.getLogger(__name__)
 
-Proposed = Sequence[tuple[StoredEpisode, Sequence[Proposal]]]
 
+def record(
+    edits: Edits,
+    found: Understanding,
+    episodes: Sequence[StoredEpisode],
+    ids: Mapping[tuple[str, str], str] | None = None,
+) -> list[StoredEpisode]:
+    """Returns the messages that must be read again, because they changed in the meantime.
 
-@dataclass(slots=True)
-class Plan:
-    """The links for a batch's claims, as of the claim `newest_known`."""
-
-    claims: list[list[tuple[StoredClaim, Proposal]]] = field(default_factory=list)
-    links: list[Link] = field(default_factory=list)
-    known_ids: dict[int, str] = field(default_factory=dict)
-    newest_known: int = -1
-
-
-def prepare(
-    store: Store, scope: str, episodes: Sequence[StoredEpisode]
-) -> tuple[list[Analysis], Plan]:
-    """All the models' work on these episodes. What fails is left in each `problem`."""
-    analyses = analyse(episodes, store.embedder, store.encoder)
-    try:
-        proposed = [(each, found.proposals) for each, found in zip(episodes, analyses, strict=True)]
-        plan = plan_links(store, scope, proposed)
-    except ModelError as error:
-        # A claim that wasn't reconciled could leave two beliefs current.
-        analyses = [Analysis(found.vectors, problem=str(error)) for found in analyses]
-        plan = Plan([[] for _ in episodes])
-    if any(found.problem for found in analyses):
-        logger.warning("A model is down. %d messages are kept, to be indexed later.", len(episodes))
-    return analyses, plan
-
-
-def plan_links(store: Store, scope: str, proposed: Proposed) -> Plan:
-    """May raise `ModelError`."""
-    plan, found = Plan(), []
-    for position, (episode, proposals) in enumerate(proposed):
-        plan.claims.append([])
-        for number, proposal in enumerate(proposals):
-            unwritten = StoredClaim(
-                key=claim_key(_UNWRITTEN + position, number),
-                id="",
-                claim=proposal.claim,
-                at=episode.at,
-                role=episode.role,
-                name=episode.name,
-                belief_id="",
-            )
-            plan.claims[-1].append((unwritten, proposal))
-    waiting = [(new, proposal.encoding) for own in plan.claims for new, proposal in own]
-    batch = None
-    for start in range(0, len(waiting), _CLAIMS_PER_LOCK):
-        with store.reading(scope) as view:
-            if batch is None:
-                batch, plan.newest_known = View(view.scope), view.newest_claim
-            for new, encoding in waiting[start : start + _CLAIMS_PER_LOCK]:
-                batch.put_claim(new, encoding)
-                found += pairings([view, batch], new, encoding, shipped_heads())
-                found += _joined_by_alias([view, batch], new)
-    plan.known_ids = {each.key: each.id for pair in found for each in (pair.earlier, pair.later)}
-    plan.links = judged(found)
-    return plan
-
-
-def write_claims(
-    transaction: Transaction, plan: Plan, episodes: Sequence[StoredEpisode | None]
-) -> dict[int, StoredClaim]:
-    """Takes the plan's episodes as they were written, with None for any that was not.
-
-    Returns the written claims by the keys that they had in the plan.
+    `ids` has, by message and fingerprint, the claims' ids from before an edit.
     """
-    view = transaction.view
-    new = [
-        (episode, planned, proposal)
-        for episode, own in zip(episodes, plan.claims, strict=True)
-        for planned, proposal in own
-        if episode is not None
-    ]
-    late: list[Pairing] = []
-    # If another writer got in since the plan, only its few claims are left to judge.
-    for _, planned, proposal in new if view.newest_claim > plan.newest_known else ():
-        late += pairings(
-            [view], planned, proposal.encoding, shipped_heads(), beyond=plan.newest_known
+    view = edits.view
+    read: list[StoredEpisode] = []
+    left: list[StoredEpisode] = []
+    try:
+        ties = [*found.ties, *found.again(view)]
+    except ModelError as error:
+        logger.warning("%d messages will be read again: %s", len(episodes), error)
+        return list(episodes)
+    for episode in (each for each in episodes if each.key in view.episodes):
+        is_fitted = (
+            found.author is not Author.LOCAL
+            or view.decided_spans(episode.key) <= found.fixed[episode.id]
         )
-    written = {
-        planned.key: transaction.add_claim(episode, each.claim, each.encoding, each.vector)
-        for episode, planned, each in new
-    }
-
-    def resolved(key: int) -> StoredClaim | None:
-        known = view.claims.get(key)
-        return (
-            known if known and plan.known_ids.get(key, known.id) == known.id else written.get(key)
-        )
-
-    for link in [*plan.links, *judged(late)]:
-        earlier, later = resolved(link.earlier), resolved(link.later)
-        if earlier and later and earlier.order < later.order:
-            transaction.link([replace(link, earlier=earlier.key, later=later.key)])
-    return written
+        (read if is_fitted and view.is_unchanged(episode) else left).append(episode)
+    for episode in (view.episodes[each.key] for each in read):
+        _replace_claims(edits, found, episode, ids or {})
+        if found.author is Author.LOCAL and episode.reader != found.reader:
+            edits.update_episodes([replace(episode, reader=found.reader)])
+        elif found.author is Author.LLM:
+            edits.update_episodes([replace(episode, llm_reader=found.reader)])
+    for episode in read:
+        edits.honour_decisions(episode.key)
+    unread = found.proposals.keys() - {each.id for each in read}
+    ties = [tie for tie in ties if unread.isdisjoint(claim.message for claim in tie[:2])]
+    link(edits, ties, found.author, found.pieces)
+    return left
 
 
-def judged(found: Iterable[Pairing]) -> list[Link]:
-    distinct = {(pair.earlier.key, pair.later.key): pair for pair in found}.values()
-    texts = list(dict.fromkeys(pair.texts for pair in distinct if pair.settled is None))
-    verdicts = dict(zip(texts, judge(texts), strict=True))
-    links = (
-        pair.settled
-        or by_verdict(pair.earlier, pair.later, verdicts[pair.texts], aliased=pair.aliased)
-        for pair in distinct
+def link(
+    edits: Edits, ties: Iterable[Tie], author: Author, pieces: Mapping[tuple[str, Span], list[Span]]
+) -> None:
+    """Where a claim was cut into pieces, its link goes to the one most like the other claim."""
+    view = edits.view
+
+    def standing(claim: FullClaim) -> list[StoredClaim]:
+        episode, spans = view.episode(claim.message), pieces.get((claim.message, claim.span))
+        return [
+            each
+            for each in (view.claims_in(episode.key) if episode else ())
+            if (
+                each.claim.span in spans
+                if spans
+                else (each.claim.start, each.claim.text) == (claim.start, claim.text)
+            )
+        ]
+
+    for one, other, relation, reason in ties:
+        pairs = [(a, b) for a, b in product(standing(one), standing(other)) if a.key != b.key]
+        if not pairs:
+            continue
+        pair = max(pairs, key=lambda pair: view.encodings.likeness(pair[0].key, pair[1].key))
+        earlier, later = sorted(pair, key=lambda stored: stored.order)
+        if earlier.role == "user" and later.role != "user":
+            continue  # an assistant or a tool neither overrides the user nor adds to their word
+        disputes = relation in (Relation.SUPERSEDES, Relation.CONTESTS)
+        if disputes and _was_restored_after(view, earlier, later):
+            relation = Relation.APART
+        edits.link([StoredLink(earlier.key, later.key, relation, reason or relation.value, author)])
+
+
+def _was_restored_after(view: View, earlier: StoredClaim, later: StoredClaim) -> bool:
+    """Whoever restored it could see the later message, whatever a reader makes of that now."""
+    learnt_at = view.episodes[later.episode_key].learnt_at
+    return any(
+        each.ruling is Ruling.RESTORED and each.words == earlier.words and learnt_at < each.at
+        for each in view.decisions.get(earlier.episode_key, ())
     )
-    return [link for link in links if link]
 
 
-def _joined_by_alias(views: Sequence[View], new: StoredClaim) -> list[Pairing]:
-    """Learning that Oda is the sister makes what was said of each comparable."""
-    found = []
-    for name in {pair[1] for pair in new.claim.features["aliases"]}:
-        for view in views:
-            for known in view.tagged(f"entity:{name}")[-_MOST_REMATCHED:]:
-                if name in known.claim.features["who"] and known.key in view.encodings:
-                    again = pairings(views, known, view.encodings[known.key], shipped_heads())
-                    found += [pair for pair in again if pair.aliased]
-    return found
+def _replace_claims(
+    edits: Edits, found: Understanding, episode: StoredEpisode, ids: Mapping[tuple[str, str], str]
+) -> None:
+    view, author = edits.view, found.author
+    before, decided = view.claims_in(episode.key), view.decided_spans(episode.key)
+    matches = _matched(before, found.proposals[episode.id], author, decided)
+    heirs = {stored.key: proposal for proposal, stored in matches if stored}
+    if author is Author.LOCAL or (author is Author.LLM and episode.llm_reader):
+        for stored in before:
+            heir = heirs.get(stored.key)
+            if heir or stored.claim.author is author or stored.overruled or author is Author.LLM:
+                is_reworded = bool(heir and heir.claim.span != stored.claim.span)
+                edits.unlink(_withdrawn_links(view, stored, found, is_reworded=is_reworded))
+    for proposal, old in matches:
+        claim = proposal.claim
+        if old:
+            _put_on(edits, old, proposal)
+        elif author is Author.LOCAL or not any(overlap(s.claim.span, claim.span) for s in before):
+            id = ids.get((episode.id, fingerprint(claim.text)))
+            new = edits.add_claim(episode, claim, proposal.encoding, proposal.vector, id=id)
+            edits.update_claims([replace(new, faded=True)] if episode.faded else [])
+    for stored in (each for each in before if each.key not in heirs):
+        if stored.overruled and author in (Author.LOCAL, stored.claim.author):
+            claim = stored.claim if author is Author.LOCAL else stored.overruled
+            edits.update_claims([replace(stored, claim=claim, overruled=None)])
+        elif stored.claim.author is author and stored.claim.span not in decided:
+            edits.remove_claims([stored.key])
+
+
+def _matched(
+    before: list[StoredClaim], proposals: list[Proposal], author: Author, decided: set[Span]
+) -> list[tuple[Proposal, StoredClaim | None]]:
+    """Each new claim with the old one whose id it takes: the one that shares most of its words."""
+    by_span = {stored.claim.span: stored for stored in before}
+    heirs = {n: by_span.pop(each.claim.span, None) for n, each in enumerate(proposals)}
+    shares = [
+        (min(new.claim.end, span[1]) - max(new.claim.start, span[0]), n, span)
+        for n, new in enumerate(proposals)
+        for span, old in (by_span.items() if heirs[n] is None else ())
+        if old.claim.author is author and not old.overruled and span not in decided
+    ]
+    for shared, n, span in sorted(shares, key=lambda each: -each[0]):
+        if shared > 0 and heirs[n] is None:
+            heirs[n] = by_span.pop(span, None)
+    return [(proposals[n], stored) for n, stored in heirs.items()]
+
+
+def _withdrawn_links(
+    view: View, stored: StoredClaim, found: Understanding, *, is_reworded: bool
+) -> list[StoredLink]:
+    """A link belongs to the reading of whichever of its two messages arrived last.
+
+    If that one has been read by this reader already, it was shown other words.
+    """
+    return [
+        link
+        for link in view.links_of(stored.key)
+        for owner in [episode_key_of(max(link.earlier, link.later))]
+        if link.author is found.author
+        and (
+            owner == stored.episode_key
+            or (is_reworded and view.episodes[owner].reader == found.reader)
+        )
+    ]
+
+
+def _put_on(edits: Edits, stored: StoredClaim, proposal: Proposal) -> None:
+    """The first reader's claim is kept under a stronger author's, for when that one goes."""
+    old, new = stored.claim, proposal.claim
+    if old.author is new.author:
+        changed = replace(stored, claim=new)
+    elif old.author is Author.LOCAL:
+        changed = replace(stored, claim=new, overruled=old)
+    else:
+        changed = replace(stored, overruled=new) if new.author is Author.LOCAL else stored
+    edits.update_claims([changed])
+    if proposal.vector is not None or old.text != new.text:
+        edits.set_claim_vectors(stored.key, proposal.encoding, proposal.vector)

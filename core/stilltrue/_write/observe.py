@@ -1,26 +1,26 @@
-"""Takes messages through the policy and the models, and commits them in one transaction."""
+"""Takes messages in: screens them, has them read, and stores and links them in one transaction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from stilltrue._messages import Message
-from stilltrue._parts import Store
 from stilltrue._storage.records import Origin, StoredEpisode
 from stilltrue._storage.view import View
+from stilltrue._text.forgotten import buried_spans, digest
 from stilltrue._text.sentences import Span, passage_spans
-from stilltrue._write.admission import veto, without_forbidden_topics
-from stilltrue._write.embedding import Analysis
-from stilltrue._write.forgotten_words import buried_spans
-from stilltrue._write.linking import Plan, prepare, write_claims
+from stilltrue._text.words import WITHHELD
+from stilltrue._write.admission import Admission
+from stilltrue._write.editing import Replacement
+from stilltrue._write.linking import record
 from stilltrue._write.message_ids import assign_ids
-from stilltrue._write.screening import Screened, digest, screen, withholding
-from stilltrue._write.transaction import Transaction
+from stilltrue._write.reading import Analysis, Interpreter
+from stilltrue._write.screening import Screened, screen, withholding
+from stilltrue._write.transaction import ANALYSE, REFINE, Transaction, Transactions
 from stilltrue.records import Decision, Outcome, Receipt
 
-ANALYSE = "analyse"
-REFINE = "refine"
-_FORGOTTEN = "forgotten on request"
+FORGOTTEN = "forgotten on request"
 
 
 @dataclass(slots=True)
@@ -43,39 +43,94 @@ class _Draft:
 
     def forgotten(self, view: View) -> list[Span]:
         buried = frozenset() if self.insisted else view.buried
-        return buried_spans(self.screened.text, view.scope.secret, buried)
+        was_cut = bool((known := view.episode(self.id)) and WITHHELD in known.text)
+        return buried_spans(self.id, self.screened.text, view.scope.secret, buried, was_cut=was_cut)
 
     def because(self, reason: str) -> None:
         self.screened = replace(self.screened, reasons=(*self.screened.reasons, reason))
 
 
-def write(store: Store, scope: str, messages: Sequence[Message], origin: Origin) -> Receipt:
-    now = store.now()
-    screened = [screen(message, stated=origin is Origin.STATED) for message in messages]
-    with store.reading(scope) as view:
-        ids = assign_ids(view, messages, [each.text for each in screened])
-        drafts = [_Draft(*parts) for parts in zip(messages, ids, screened, strict=True)]
-        for draft in drafts:
-            draft.insisted = (
-                origin is Origin.STATED and draft.message.role == "user" and not draft.message.id
-            )
-        _compare_with_stored(view, drafts)
-        replacing = {draft.id for draft in drafts if draft.id in view.episode_keys}
-    for draft in drafts:
-        if draft.outcome is None:
-            _admit(store, draft, origin, now)
+class Writer:
+    """With `has_llm`, each message is also queued for the LLM to read."""
+
+    def __init__(
+        self,
+        transactions: Transactions,
+        admission: Admission,
+        interpreter: Interpreter,
+        *,
+        has_llm: bool,
+    ) -> None:
+        self._transactions = transactions
+        self._admission = admission
+        self._interpreter = interpreter
+        self._has_llm = has_llm
+
+    def write(self, scope: str, messages: Sequence[Message], origin: Origin) -> Receipt:
+        drafts = self._screen(scope, messages, origin)
+        if all(draft.outcome for draft in drafts):
+            return Receipt(decisions=tuple(draft.decision() for draft in drafts))
+        episodes = [draft.episode for draft in drafts if draft.episode]
+        analysis = self._interpreter.analyse(episodes, partial(self._transactions.reading, scope))
+        with self._transactions.writing(scope) as transaction:
+            self._store(transaction, drafts, analysis)
+        decisions = tuple(draft.decision() for draft in drafts)
+        return Receipt(decisions=decisions, changes=tuple(transaction.changes))
+
+    def _screen(self, scope: str, messages: Sequence[Message], origin: Origin) -> list[_Draft]:
+        now, is_stated = self._transactions.now(), origin is Origin.STATED
+        screened = [screen(message, stated=is_stated) for message in messages]
+        with self._transactions.reading(scope) as view:
+            ids = assign_ids(view, messages, [each.text for each in screened])
+            drafts = [_Draft(*parts) for parts in zip(messages, ids, screened, strict=True)]
+            for draft in drafts:
+                draft.insisted = is_stated and draft.message.role == "user" and not draft.message.id
+            _compare_with_stored(view, drafts)
+            replacing = {draft.id for draft in drafts if draft.id in view.episode_keys}
+        for draft in (each for each in drafts if each.outcome is None):
+            draft.screened = self._admission.without_forbidden_topics(draft.screened)
+            if draft.screened.text:
+                draft.episode = new_episode(
+                    draft.message, draft.id, draft.screened.text, origin, now
+                )
+                if reason := self._admission.veto(draft.episode):
+                    draft.screened, draft.episode = Screened("", (reason,)), None
             if not draft.episode and draft.id not in replacing:
                 draft.outcome = Outcome.SKIPPED
-    if all(draft.outcome for draft in drafts):
-        return Receipt(decisions=tuple(draft.decision() for draft in drafts))
+        return drafts
 
-    episodes = [draft.episode for draft in drafts if draft.episode]
-    analyses, plan = prepare(store, scope, episodes)
-    with store.writing(scope) as transaction:
-        _make_room(transaction, [draft for draft in drafts if not draft.outcome])
-        _commit(store, transaction, [draft for draft in drafts if draft.episode], analyses, plan)
-    decisions = tuple(draft.decision() for draft in drafts)
-    return Receipt(decisions=decisions, changes=tuple(transaction.changes))
+    def _store(self, transaction: Transaction, drafts: list[_Draft], analysis: Analysis) -> None:
+        view, found = transaction.view, analysis.understanding
+        replacement = Replacement(transaction, _decide_outcomes(view, drafts))
+        admitted = [(draft, draft.episode) for draft in drafts if draft.episode]
+        new = [
+            (
+                replace(
+                    episode,
+                    digest=digest(view.scope.secret, draft.message.text),
+                    reader=found.reader if found else None,
+                ),
+                vectors,
+            )
+            for (draft, episode), vectors in zip(admitted, analysis.vectors, strict=True)
+            if draft.outcome in (Outcome.KEPT, Outcome.EDITED)
+        ]
+        added = {episode.id: episode for episode in transaction.add_episodes(new)}
+        replacement.put_back(added)
+        unread = record(transaction, found, list(added.values()), replacement.ids) if found else []
+        transaction.update_episodes(replace(each, reader=None) for each in unread)
+        unfinished = {each.key for each in (added.values() if analysis.problem else unread)}
+        for draft, _ in admitted:
+            if episode := added.get(draft.id):
+                draft.queued = self._has_llm or episode.key in unfinished
+                count = len(view.claims_of.get(episode.key, ()))
+                draft.because(
+                    f"states {count} belief{'s' * (count > 1)}" if count else "states no belief"
+                )
+                if analysis.problem:
+                    draft.because(f"to be indexed later: {analysis.problem}")
+        transaction.enqueue(ANALYSE, sorted(unfinished))
+        transaction.enqueue(REFINE, [episode.key for episode in added.values() if self._has_llm])
 
 
 def new_episode(
@@ -109,7 +164,7 @@ def _compare_with_stored(view: View, drafts: Sequence[_Draft]) -> None:
             draft.outcome = Outcome.UNCHANGED
         else:
             spans = draft.forgotten(view)
-            draft.screened = withholding(draft.screened, spans, _FORGOTTEN)
+            draft.screened = withholding(draft.screened, spans, FORGOTTEN)
             if known and not draft.message.at:
                 # An edit stays where the message was in time.
                 thread = draft.message.thread or known.thread
@@ -122,64 +177,18 @@ def _is_same(view: View, known: StoredEpisode, draft: _Draft) -> bool:
     return known.digest == digest(view.scope.secret, draft.message.text)
 
 
-def _admit(store: Store, draft: _Draft, origin: Origin, now: datetime) -> None:
-    """Gives the draft its episode, unless the application's policy leaves nothing of it."""
-    draft.screened = without_forbidden_topics(store, draft.screened)
-    if draft.screened.text:
-        episode = new_episode(draft.message, draft.id, draft.screened.text, origin, now)
-        if reason := veto(store.policy, episode):
-            draft.screened = Screened("", (reason,))
-        else:
-            draft.episode = episode
-
-
-def _make_room(transaction: Transaction, drafts: list[_Draft]) -> None:
-    """Compares again, since another writer may have got in, and removes what is edited."""
-    view = transaction.view
-    for draft in drafts:
+def _decide_outcomes(view: View, drafts: list[_Draft]) -> list[tuple[StoredEpisode, str]]:
+    """Compares again, since another writer may have got in. Returns the edits, with their text."""
+    edits = []
+    for draft in (each for each in drafts if not each.outcome):
         known = view.episode(draft.id)
         if known and _is_same(view, known, draft):
             draft.outcome = Outcome.UNCHANGED
         elif draft.forgotten(view):
-            draft.outcome, draft.screened = Outcome.SKIPPED, Screened("", (_FORGOTTEN,))
+            draft.outcome, draft.screened = Outcome.SKIPPED, Screened("", (FORGOTTEN,))
         elif known:
-            transaction.remove_episodes([known.key])
+            edits.append((known, draft.screened.text))
             draft.outcome = Outcome.EDITED
         else:
             draft.outcome = Outcome.KEPT if draft.episode else Outcome.SKIPPED
-
-
-def _commit(
-    store: Store,
-    transaction: Transaction,
-    drafts: list[_Draft],
-    analyses: list[Analysis],
-    plan: Plan,
-) -> None:
-    view = transaction.view
-    for size in {found.vectors.shape[1] for found in analyses if found.vectors is not None}:
-        store.accept_vectors(transaction.connection, size)
-    new = [
-        (
-            replace(draft.episode, digest=digest(view.scope.secret, draft.message.text)),
-            found.vectors,
-        )
-        for draft, found in zip(drafts, analyses, strict=True)
-        if draft.episode and draft.outcome in (Outcome.KEPT, Outcome.EDITED)
-    ]
-    added = {episode.id: episode for episode in transaction.add_episodes(new)}
-    write_claims(transaction, plan, [added.get(draft.id) for draft in drafts])
-
-    unfinished = []
-    for draft, found in zip(drafts, analyses, strict=True):
-        if episode := added.get(draft.id):
-            draft.queued = store.refines or found.problem is not None
-            count = len(found.proposals)
-            draft.because(
-                f"states {count} belief{'s' * (count > 1)}" if count else "states no belief"
-            )
-            if found.problem:
-                draft.because(f"to be indexed later: {found.problem}")
-                unfinished.append(episode.key)
-    transaction.enqueue(ANALYSE, unfinished)
-    transaction.enqueue(REFINE, [episode.key for episode in added.values() if store.refines])
+    return edits

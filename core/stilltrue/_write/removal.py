@@ -4,12 +4,19 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from stilltrue._storage.records import Author, Link, Relation, StoredClaim, StoredEpisode
+from stilltrue._storage.records import (
+    Author,
+    FullClaim,
+    Ruling,
+    StoredClaim,
+    StoredEpisode,
+    StoredLink,
+    UserDecision,
+)
 from stilltrue._text.sentences import Span, overlap, passage_spans
-from stilltrue._text.words import words
-from stilltrue._write.observe import ANALYSE
-from stilltrue._write.screening import WITHHELD
-from stilltrue._write.transaction import Transaction
+from stilltrue._text.words import WITHHELD, words
+from stilltrue._write.transaction import ANALYSE, Transaction
+from stilltrue.records import Relation
 
 
 def cut(
@@ -23,13 +30,14 @@ def cut(
     if not words(text.replace(WITHHELD, "")):
         return None
 
-    def moved(position: int) -> int:
-        return position + sum(len(WITHHELD) - (b - a) for a, b in cuts if b <= position)
+    def moved(claim: FullClaim) -> FullClaim:
+        shift = sum(len(WITHHELD) - (end - start) for start, end in cuts if end <= claim.start)
+        return replace(claim, start=claim.start + shift)
 
     kept = [
-        replace(each, claim=replace(each.claim, start=moved(start), end=moved(end)))
-        for each, start, end in ((each, each.claim.start, each.claim.end) for each in claims)
-        if not any(overlap((start, end), span) for span in cuts)
+        replace(each, claim=moved(each.claim), overruled=each.overruled and moved(each.overruled))
+        for each in claims
+        if not any(overlap(each.claim.span, span) for span in cuts)
     ]
     return replace(episode, text=text, passages=passage_spans(text)), kept
 
@@ -63,22 +71,24 @@ def remove_claims(transaction: Transaction, keys: Collection[int]) -> None:
         retracted_at = next((each.retracted_at for each in evidence if each.retracted_at), None)
         if last.valid_to is not None:
             closed_at = last.closed_at if last.valid_to == retracted_at else last.valid_to
-            transaction.update_claims(
-                [replace(last, closed_at=closed_at, retracted_at=retracted_at)]
-            )
+            for ruling, at in ((Ruling.ENDED, closed_at), (Ruling.RETRACTED, retracted_at)):
+                if at is not None:
+                    transaction.decide(UserDecision(last.words, ruling, at))
         if id in thinned:
             transaction.link(
-                Link(one.key, two.key, Relation.REPEATS, "says the same", Author.CONSOLIDATION)
+                StoredLink(
+                    one.key, two.key, Relation.REPEATS, "says the same", Author.CONSOLIDATION
+                )
                 for one, two in pairwise(left)
                 if two.key not in view.links.get(one.key, ())
             )
-    # The links that bridge the gap inherit these reasons, which a model may have worded.
+    # Links that bridge the gap inherit these reasons, in which a reader may have quoted the words.
     transaction.link(
         [
             replace(link, reason="an earlier or later word on the matter")
             for key in doomed
             for link in view.links.get(key, {}).values()
-            if link.author is Author.LLM
+            if link.author in (Author.LOCAL, Author.LLM)
         ]
     )
     transaction.remove_claims(sorted(doomed))

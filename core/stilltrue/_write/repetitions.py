@@ -54,7 +54,7 @@ def wording(
     )
 
 
-def echoes(view: View, wordings: Sequence[Wording]) -> Iterator[tuple[int, Span]]:
+def repetitions(view: View, wordings: Sequence[Wording]) -> Iterator[tuple[int, Span]]:
     """Each with its episode's key."""
     telling = [each for each in wordings if each.is_telling]
     for episode in view.episodes.values():

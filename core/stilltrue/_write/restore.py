@@ -7,17 +7,16 @@ from stilltrue._beliefs import rivalry
 from stilltrue._beliefs.decay import USES_LIKE_A_MENTION
 from stilltrue._beliefs.history import Evidence, beliefs_named
 from stilltrue._beliefs.status import leading, status_at
-from stilltrue._parts import Store
-from stilltrue._storage.records import Author, Relation
-from stilltrue._write.transaction import Transaction
-from stilltrue.records import Change, Receipt, Status
+from stilltrue._storage.records import Author, Ruling, UserDecision
+from stilltrue._write.transaction import Transaction, Transactions
+from stilltrue.records import Change, Receipt, Relation, Status
 
 _CHOSEN = "decided by the user"
 
 
-def restore(store: Store, scope: str, id: str, *, alongside: bool) -> Receipt:
+def restore(transactions: Transactions, scope: str, id: str, *, alongside: bool) -> Receipt:
     own: list[Change] = []
-    with store.writing(scope, create=False) as transaction:
+    with transactions.writing(scope, create=False) as transaction:
         view = transaction.view
         named = beliefs_named(view, id)
         episode = None if view.evidence(id) else view.episode(id)
@@ -55,7 +54,7 @@ def _bring_back(transaction: Transaction, id: str, *, alongside: bool) -> bool:
     while not undone.issuperset(keys := {stored.key for stored in view.evidence(id)}):
         undone |= keys
         evidence = view.evidence(id)
-        transaction.update_claims([replace(stored, retracted_at=None) for stored in evidence])
+        transaction.revoke(evidence, Ruling.RETRACTED)
         if was is not Status.RETRACTED:
             _reopen(transaction, view.evidence(id), alongside=alongside)
         transaction.settle()
@@ -64,10 +63,9 @@ def _bring_back(transaction: Transaction, id: str, *, alongside: bool) -> bool:
 
 def _reopen(transaction: Transaction, evidence: Evidence, *, alongside: bool) -> None:
     view, id = transaction.view, evidence[0].belief_id
-    last = evidence[-1]
-    if last.claim.expires_at and last.claim.expires_at <= transaction.now:
-        evidence[-1] = replace(last, claim=replace(last.claim, expires_at=None))
-    transaction.update_claims([replace(stored, closed_at=None) for stored in evidence])
+    transaction.revoke(evidence, Ruling.ENDED)
+    for stored in evidence:
+        transaction.decide(UserDecision(stored.words, Ruling.RESTORED, transaction.now))
     rivals = [*rivalry.displacing(view, evidence), *rivalry.disputing(view, evidence)]
     for rival in dict.fromkeys(rivals):
         if alongside:
@@ -87,7 +85,7 @@ def prefer(transaction: Transaction, winner: str, loser: str, reason: str, autho
     transaction.link([*earlier_verdicts, deciding])
     if deciding.relation is Relation.YIELDS and lost[-1].closed_at is None:
         # Yielding lasts only while the winner stands, and the loser mustn't return unasked.
-        transaction.update_claims([replace(lost[-1], closed_at=lost[-1].at)])
+        transaction.decide(UserDecision(lost[-1].words, Ruling.ENDED, lost[-1].at, author=author))
 
 
 def _wake(transaction: Transaction, episode_keys: Iterable[int], claims: Evidence) -> None:

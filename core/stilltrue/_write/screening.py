@@ -1,16 +1,13 @@
 """Decides whether a message is worth keeping at all, and takes out what must not be kept."""
 
-import hmac
 import re
 from dataclasses import dataclass
 
 from stilltrue._messages import Message
 from stilltrue._recall.render import without_injected_memory
 from stilltrue._text.sentences import Span
-from stilltrue._text.words import word_set, words
+from stilltrue._text.words import WITHHELD, word_set, words
 from stilltrue._write.secrets import redact
-
-WITHHELD = "[withheld]"
 
 # "Yes" and "no" are not here: they answer the question before them.
 _FILLER = word_set("""
@@ -59,11 +56,6 @@ def screen(message: Message, *, stated: bool = False) -> Screened:
         return Screened("", ("filler", *reasons))
     redacted = redact(text)
     return Screened(redacted, (*reasons, *(["secret redacted"] if redacted != text else [])))
-
-
-def digest(secret: bytes, text: str) -> bytes:
-    """A keyed hash, which says nothing about the text once the scope's secret is erased."""
-    return hmac.digest(secret, text.encode(), "sha256")[:16]
 
 
 def withholding(screened: Screened, spans: list[Span], reason: str) -> Screened:

@@ -1,184 +1,111 @@
-"""One write to one scope: every change goes to the ledger and to the view alike."""
+"""One write to one scope: every change goes to the view and to the ledger alike."""
 
-import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
-from stilltrue._beliefs.reconciler import bridges, reconcile
+from stilltrue._beliefs.edits import Edits
+from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.vectors import Vectors
-from stilltrue._storage.ledger import claims, episodes, jobs, scopes
+from stilltrue._storage.ledger import claims, decisions, episodes, jobs, scopes, settings
 from stilltrue._storage.ledger.database import Connection
-from stilltrue._storage.records import (
-    Claim,
-    Link,
-    Relation,
-    StoredClaim,
-    StoredEpisode,
-    claim_key,
-    episode_key_of,
-    number_of,
-)
+from stilltrue._storage.records import StoredEpisode
 from stilltrue._storage.view import View
-from stilltrue.records import Change, Status
+from stilltrue._storage.views import Views
+
+# The kinds of job: what a model's outage left undone, and the LLM's reading.
+ANALYSE, REFINE = "analyse", "refine"
 
 
-class Transaction:
-    """Made by `Store.writing`, which calls `settle` and commits when the block ends.
+class Transaction(Edits):
+    """No model may run in here, because the scope's other writers are waiting."""
 
-    Callers change claims and links; statuses follow from them in `settle`. No model may run
-    in here, because the scope's other writers are waiting.
-    """
-
-    def __init__(self, connection: Connection, view: View, now: datetime) -> None:
+    def __init__(
+        self, connection: Connection, view: View, now: datetime, embedder: CheckedEmbedder
+    ) -> None:
+        super().__init__(view, now)
         self.connection = connection
-        self.view = view
-        self.now = now
-        self.changes: list[Change] = []
         self.has_jobs = False
-        self._changed_episodes: set[int] = set()
-        self._unsettled: set[int] = set()
-        self._new_claims: dict[int, tuple[Vectors | None, Vectors | None]] = {}
-        self._new_links: dict[tuple[int, int], Link] = {}
+        self._embedder = embedder
+        self._sizes: set[int] = set()
 
     def add_episodes(
         self, new: Sequence[tuple[StoredEpisode, Vectors | None]]
     ) -> list[StoredEpisode]:
+        self._sizes.update(vectors.shape[1] for _, vectors in new if vectors is not None)
         added = episodes.insert(self.connection, self.view.scope, new)
         for episode in added:
             self.view.put_episode(episode)
-            self._changed_episodes.add(episode.key)
+            self.touched.add(episode.key)
         return added
 
-    def update_episodes(self, changed: Sequence[StoredEpisode]) -> None:
-        episodes.update(self.connection, changed)
-        for episode in changed:
-            self.view.put_episode(episode)
-            self._changed_episodes.add(episode.key)
-
     def set_vectors(self, episode_key: int, vectors: Vectors | None) -> None:
+        self._sizes.update(() if vectors is None else vectors.shape[1:])
         episodes.set_vectors(self.connection, episode_key, vectors)
-        self._changed_episodes.add(episode_key)
+        self.touched.add(episode_key)
 
     def remove_episodes(self, keys: Sequence[int]) -> None:
         self.remove_claims([claim for key in keys for claim in self.view.claims_of.get(key, ())])
         episodes.delete(self.connection, keys)
         for key in keys:
             self.view.remove_episode(key)
-            self._changed_episodes.add(key)
-
-    def add_claim(
-        self,
-        episode: StoredEpisode,
-        claim: Claim,
-        encoding: Vectors | None = None,
-        vector: Vectors | None = None,
-    ) -> StoredClaim:
-        taken = self.view.claims_of.get(episode.key, ())
-        number = max(map(number_of, taken), default=-1) + 1
-        seed = f"{episode.id}\0{number}\0{claim.text}".encode()
-        id = f"b{hashlib.blake2b(seed, digest_size=7).hexdigest()}"
-        stored = StoredClaim(
-            key=claim_key(episode.key, number),
-            id=id,
-            claim=claim,
-            at=episode.at,
-            role=episode.role,
-            name=episode.name,
-            belief_id=id,
-        )
-        self.view.put_claim(stored, encoding)
-        self._new_claims[stored.key] = (encoding, vector)
-        self._touch([stored.key])
-        return stored
-
-    def update_claims(self, changed: Sequence[StoredClaim]) -> None:
-        self._put_claims(changed)
-        self._touch(stored.key for stored in changed)
-
-    def set_claim_vector(self, key: int, vector: Vectors | None) -> None:
-        self._flush()
-        claims.set_vector(self.connection, key, vector)
-        self._changed_episodes.add(episode_key_of(key))
-
-    def remove_claims(self, keys: Sequence[int]) -> None:
-        for key in keys:
-            self.link(bridges(self.view, key))
-            self._flush()
-            claims.delete(self.connection, [key])
-            self._touch([key, *self.view.links.get(key, ())])
-            self.view.remove_claim(key)
-
-    def link(self, new: Iterable[Link]) -> None:
-        """Adds links. One replaces another between the same claims unless its author is weaker."""
-        for link in new:
-            known = self.view.links.get(link.earlier, {}).get(link.later)
-            if known != link and (not known or known.author.authority <= link.author.authority):
-                self.view.put_link(link)
-                self._new_links[link.earlier, link.later] = link
-                self._touch([link.earlier, link.later])
-
-    def unlink(self, gone: Sequence[Link]) -> None:
-        if gone:
-            self._flush()
-        claims.unlink(self.connection, [(link.earlier, link.later) for link in gone])
-        for link in gone:
-            self.view.remove_link(link)
-            self._touch([link.earlier, link.later])
+            self.touched.add(key)
 
     def enqueue(self, kind: str, episode_keys: Sequence[int]) -> None:
         jobs.enqueue(self.connection, kind, episode_keys, self.now)
         self.has_jobs |= bool(episode_keys)
 
-    def settle(self) -> None:
-        """Derives the statuses, and writes what is pending and the change log."""
-        restated = reconcile(self.view, self._unsettled)
-        moved = [s for s in restated if s.status is not self.view.claims[s.key].status]
-        self._put_claims(restated)
-        self.changes += _describe(self.view, list(self._new_claims), moved)
-        self._flush()
-        scopes.log_changes(self.connection, self.view.scope, self._changed_episodes)
-        self._unsettled.clear()
-        self._changed_episodes.clear()
+    def save(self) -> None:
+        """Settles, and writes all that changed and the change log."""
+        self.settle()
+        connection, view = self.connection, self.view
+        vectors = {key: pair for key, pair in self._vectors.items() if key in view.claims}
+        for size in self._sizes | {len(v) for _, v in vectors.values() if v is not None}:
+            self._accept_vectors(size)
+        claims.delete(connection, self._removed)
+        standing = [view.claims[key] for key in self.former if key in view.claims]
+        new = {s.key for s in standing if self.former[s.key] is None or s.key in self._removed}
+        claims.insert(connection, [(view.claims[key], *vectors[key]) for key in sorted(new)])
+        claims.update(connection, [stored for stored in standing if stored.key not in new])
+        for key in vectors.keys() - new:
+            claims.set_vectors(connection, key, *vectors[key])
+        links = {each: view.proposed.get(each[:2], {}).get(each[2]) for each in self._links}
+        claims.unlink(connection, [each for each, link in links.items() if link is None])
+        claims.link(connection, filter(None, links.values()))
+        decisions.save(connection, {key: view.decisions.get(key, ()) for key in self._decided})
+        episodes.update(connection, filter(None, map(view.episodes.get, self._episodes)))
+        scopes.log_changes(connection, view.scope, self.touched)
 
-    def _put_claims(self, changed: Sequence[StoredClaim]) -> None:
-        claims.update(self.connection, [s for s in changed if s.key not in self._new_claims])
-        for stored in changed:
-            self.view.put_claim(stored)
-            self._changed_episodes.add(stored.episode_key)
-
-    def _touch(self, keys: Iterable[int]) -> None:
-        for key in keys:
-            self._unsettled.add(key)
-            self._changed_episodes.add(episode_key_of(key))
-
-    def _flush(self) -> None:
-        new = [(self.view.claims[key], *vectors) for key, vectors in self._new_claims.items()]
-        claims.insert(self.connection, new)
-        claims.link(self.connection, self._new_links.values())
-        self._new_claims.clear()
-        self._new_links.clear()
+    def _accept_vectors(self, size: int) -> None:
+        """Records the embedder at the first write, and holds later writes to it."""
+        if (recorded := settings.embedder(self.connection))[0] is None:
+            settings.record_embedder(self.connection, self._embedder.name, size)
+            recorded = settings.embedder(self.connection)
+        self._embedder.require(*recorded, size)
 
 
-def _describe(view: View, added: list[int], moved: list[StoredClaim]) -> list[Change]:
-    changes: dict[tuple[str, str], Change] = {}
+class Transactions:
+    """Opens scopes to read or write. `on_commit` takes a scope's name, and whether it got jobs."""
 
-    def note(stored: StoredClaim, action: str, reason: str) -> None:
-        change = Change(id=stored.belief_id, action=action, text=stored.claim.text, reason=reason)
-        changes.setdefault((stored.belief_id, action), change)
+    def __init__(
+        self,
+        views: Views,
+        now: Callable[[], datetime],
+        embedder: CheckedEmbedder,
+        on_commit: Callable[[str, bool], None],
+    ) -> None:
+        self.now = now
+        self.reading = views.reading
+        self._views = views
+        self._embedder = embedder
+        self._on_commit = on_commit
 
-    for stored in (view.claims[key] for key in added):
-        if stored.id == stored.belief_id:
-            note(stored, "added", f"states {stored.claim.attribute}")
-        else:
-            note(stored, "reinforced", "repeats a belief")
-    for stored in moved:
-        cause = Relation.CONTESTS if stored.status is Status.CONTESTED else Relation.SUPERSEDES
-        links = (
-            link
-            for key in view.beliefs[stored.belief_id]
-            for link in view.links.get(key, {}).values()
-        )
-        reason = next((link.reason for link in links if link.relation is cause), "")
-        action = "restored" if stored.status is Status.CURRENT else stored.status.value
-        note(stored, action, reason or f"now {stored.status.value}")
-    return list(changes.values())
+    @contextmanager
+    def writing(self, name: str, *, create: bool = True) -> Iterator[Transaction]:
+        """One atomic write. Without `create`, a missing scope is `NotFoundError`."""
+        now = self.now()
+        with self._views.writing(name, create=create) as (connection, view):
+            transaction = Transaction(connection, view, now, self._embedder)
+            yield transaction
+            transaction.save()
+        self._on_commit(name, transaction.has_jobs)

@@ -9,30 +9,31 @@ from stilltrue import _limits
 from stilltrue._arguments import checked_words, storable
 from stilltrue._beliefs import values
 from stilltrue._messages import Message
-from stilltrue._parts import Store
-from stilltrue._storage.records import Author, Claim, Link, Origin, Relation, StoredEpisode
+from stilltrue._storage.records import Author, FullClaim, Origin, StoredEpisode, StoredLink
 from stilltrue._write.observe import new_episode
 from stilltrue._write.secrets import redact
-from stilltrue._write.transaction import Transaction
+from stilltrue._write.transaction import Transaction, Transactions
 from stilltrue.errors import InputError, NotFoundError
-from stilltrue.records import Change, Receipt
+from stilltrue.records import Change, Receipt, Relation
 
 
-def set_value(store: Store, scope: str, label: str, value: Any) -> str:
-    return _set(store, scope, label, value, "set to a new value")[0]
+def set_value(transactions: Transactions, scope: str, label: str, value: Any) -> str:
+    return _set(transactions, scope, label, value, "set to a new value")[0]
 
 
-def correct_value(store: Store, scope: str, old: Claim, text: str) -> Receipt:
+def correct_value(transactions: Transactions, scope: str, old: FullClaim, text: str) -> Receipt:
     """Takes "45" or "seats: 45". A value that wasn't text stays JSON data if it can."""
     value: Any = text.strip().removeprefix(f"{old.attribute}:").strip()
-    if not old.features["json"].startswith('"'):
+    if not (old.data or "").startswith('"'):
         with suppress(json.JSONDecodeError, RecursionError):
             value = json.loads(value)
-    _, changes = _set(store, scope, old.attribute, value, "corrected by the user")
+    _, changes = _set(transactions, scope, old.attribute, value, "corrected by the user")
     return Receipt(decisions=(), changes=tuple(changes))
 
 
-def _set(store: Store, scope: str, label: str, value: Any, reason: str) -> tuple[str, list[Change]]:
+def _set(
+    transactions: Transactions, scope: str, label: str, value: Any, reason: str
+) -> tuple[str, list[Change]]:
     label = checked_words(label, "A label", _limits.NAME_CHARACTERS)
     try:
         json.dumps(value, allow_nan=False)
@@ -45,10 +46,10 @@ def _set(store: Store, scope: str, label: str, value: Any, reason: str) -> tuple
             "and no NUL or lone surrogate."
         )
     _refuse_secret(claim.text)
-    with store.writing(scope) as transaction:
+    with transactions.writing(scope) as transaction:
         view, key = transaction.view, values.normalised(label)
         known = values.current(view, key)
-        if known and known.claim.features.get("json") == claim.features["json"]:
+        if known and known.claim.data == claim.data:
             return known.belief_id, []
         earlier = [view.claims[each] for each in view.labels.get(key, ())]
         earlier = [each for each in earlier if each.valid_to is None]
@@ -56,15 +57,16 @@ def _set(store: Store, scope: str, label: str, value: Any, reason: str) -> tuple
         message = Message(role="user", text=claim.text, at=at)
         stored = transaction.add_claim(_add(transaction, message, Origin.VALUE), claim)
         transaction.link(
-            Link(each.key, stored.key, Relation.SUPERSEDES, reason, Author.USER) for each in earlier
+            StoredLink(each.key, stored.key, Relation.SUPERSEDES, reason, Author.USER)
+            for each in earlier
         )
     return stored.belief_id, transaction.changes
 
 
-def pin(store: Store, scope: str, text: str) -> str:
+def pin(transactions: Transactions, scope: str, text: str) -> str:
     text = checked_words(text, "A constant", _limits.CONSTANT_CHARACTERS).strip()
     _refuse_secret(text)
-    with store.writing(scope) as transaction:
+    with transactions.writing(scope) as transaction:
         pinned = [transaction.view.episodes[key] for key in transaction.view.constants]
         if known := next((episode for episode in pinned if episode.text == text), None):
             return known.id
@@ -76,8 +78,8 @@ def pin(store: Store, scope: str, text: str) -> str:
     )
 
 
-def unpin(store: Store, scope: str, id: str) -> None:
-    with store.writing(scope, create=False) as transaction:
+def unpin(transactions: Transactions, scope: str, id: str) -> None:
+    with transactions.writing(scope, create=False) as transaction:
         episode = transaction.view.episode(id)
         if episode and episode.origin is Origin.CONSTANT:
             transaction.remove_episodes([episode.key])

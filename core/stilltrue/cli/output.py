@@ -84,6 +84,7 @@ def _on_one_line(text: str) -> str:
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """Yield a function of stage, done and total: a bar on a terminal, a few lines in a log."""
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress
 
     console = Console(stderr=True)
@@ -94,8 +95,8 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
         task = bar.add_task("opening", total=None)
 
         def update(stage: str, done: int, total: int) -> None:
-            if stage != bar.tasks[0].description:
-                bar.reset(task, description=stage)
+            if escape(visible(stage)) != bar.tasks[0].description:
+                bar.reset(task, description=escape(visible(stage)))
             bar.update(task, completed=done, total=total)
 
         yield update
@@ -108,7 +109,7 @@ def _line_reporter() -> Callable[[str, int, int], None]:
         percent = done * 10 // max(total, 1) * 10
         if total >= _WORTH_LOGGING and percent > shown.get(stage, 0):
             shown[stage] = percent
-            complain(stage, f"{percent}%")
+            complain(visible(stage), f"{percent}%")
 
     return report
 

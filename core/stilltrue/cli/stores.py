@@ -45,12 +45,11 @@ def locate(store: Path | None, database_url: str | None, qdrant: str | None) -> 
 def open_memory(place: Place, *, create: bool = False, policy: "Policy | None" = None) -> "Memory":
     """Without `create` the store must exist, so that a slip in a name makes no empty one."""
     from stilltrue import Memory
-    from stilltrue._parts import require_store
-    from stilltrue._storage.ledger.database import NoStoreError
+    from stilltrue._storage.ledger.database import Ledger, NoStoreError
 
     if not create:
         try:
-            require_store(place.ledger)
+            Ledger(place.ledger, create=False).close()
         except NoStoreError as error:
             option = "--store" if isinstance(place.ledger, Path) else "--database-url"
             raise StoreError(
@@ -74,7 +73,7 @@ def existing_scope(place: Place, name: str) -> Iterator["Scope"]:
     with open_memory(place) as memory:
         require_scope(memory, place, name)
         yield memory.scope(name)
-        memory._uses.discard(name)  # looking at a memory doesn't strengthen it
+        memory._parts.uses.discard(name)  # looking at a memory doesn't strengthen it
 
 
 def require_scope(memory: "Memory", place: Place, name: str) -> None:

@@ -1,5 +1,7 @@
 """Commands that look after a store."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Annotated
 
@@ -7,8 +9,12 @@ import typer
 
 from stilltrue.cli import options, output, stores
 from stilltrue.errors import ModelError
+from stilltrue.records import Change
 
 commands = typer.Typer()
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List each change.")]
 
 _ACTIONS = ("reinforced", "promoted", "merged", "settled", "expired", "faded", "deleted")
 
@@ -18,12 +24,12 @@ def consolidate(
     store: options.Store = None,
     database_url: options.DatabaseUrl = None,
     qdrant: options.QdrantUrl = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")] = False,
+    dry_run: DryRun = False,
     retention_days: Annotated[
         int | None,
         typer.Option(min=1, max=365_000, metavar="N", help="Destroy messages older than this."),
     ] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List each change.")] = False,
+    verbose: Verbose = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Run the nightly pass: merge, settle disputes, expire and fade."""
@@ -35,17 +41,53 @@ def consolidate(
     if as_json:
         output.print_json(report)
         return
-    if verbose and report.changes:
-        rows = (
-            (scope, each.id, each.action, each.text, each.reason)
-            for scope, changes in report.changes.items()
-            for each in changes
-        )
-        output.print_table(("scope", "id", "action", "text", "reason"), rows)
+    if verbose:
+        _print_changes(report.changes)
     counts = [f"{count:,} {name}" for name in _ACTIONS if (count := getattr(report, name))]
-    scopes = f"{report.scopes:,} scope{'' if report.scopes == 1 else 's'}"
+    scopes = _counted(report.scopes, "scope")
     opening = f"Dry run of {scopes}" if dry_run else f"Consolidated {scopes}"
     output.say(f"{opening}: {', '.join(counts) or 'nothing to do'}.")
+
+
+@commands.command()
+def reread(
+    store: options.Store = None,
+    database_url: options.DatabaseUrl = None,
+    qdrant: options.QdrantUrl = None,
+    scope: Annotated[str | None, typer.Option(metavar="NAME", help="Only this scope.")] = None,
+    dry_run: DryRun = False,
+    verbose: Verbose = False,
+    switch: Annotated[
+        bool, typer.Option("--switch", help="Replace another reader's claims.")
+    ] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Read old messages again with the present reader. Corrections and retractions stand."""
+    from stilltrue._upkeep.health import foreign_reader
+
+    place = stores.locate(store, database_url, qdrant)
+    with stores.open_memory(place) as memory, output.progress() as report:
+        if scope is not None:
+            stores.require_scope(memory, place, scope)
+        name = foreign_reader(memory._parts.ledger, memory._parts.interpreter.signature)
+        if name and not (switch or dry_run):
+            raise ModelError(
+                f"the store uses the reader {name!r}. Call reread() in your application, "
+                "or pass --switch to move to the default one."
+            )
+        found = memory.reread(scope, dry_run=dry_run, on_progress=report)
+    if as_json:
+        output.print_json(found)
+    elif not found.messages:
+        output.say("Nothing to do: the present reader has read every message.")
+    else:
+        if verbose or dry_run:
+            _print_changes(found.changes)
+        counts = Counter(each.action for changes in found.changes.values() for each in changes)
+        outcome = ", ".join(f"{count:,} {action}" for action, count in counts.most_common())
+        read = f"{_counted(found.messages, 'message')} in {_counted(found.scopes, 'scope')}"
+        opening = "Dry run of" if dry_run else "Reread"
+        output.say(f"{opening} {read}: {outcome or 'no belief changes'}.")
 
 
 @commands.command()
@@ -62,7 +104,7 @@ def reindex(
     from stilltrue._upkeep.health import foreign_embedder
 
     with stores.open_memory(stores.locate(store, database_url, qdrant)) as memory:
-        if not switch and (name := foreign_embedder(memory._store)):
+        if not switch and (name := foreign_embedder(memory._parts.ledger, memory._parts.embedder)):
             raise ModelError(
                 f"the store uses the embedder {name!r}. Call reindex() in your application, "
                 "or pass --switch to move to the default one."
@@ -72,7 +114,7 @@ def reindex(
     if as_json:
         output.print_json({"messages": count})
     else:
-        output.say(f"Reindexed {count:,} message{'' if count == 1 else 's'}.")
+        output.say(f"Reindexed {_counted(count, 'message')}.")
 
 
 @commands.command()
@@ -98,11 +140,19 @@ def doctor(
     qdrant: options.QdrantUrl = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check the ledger, the index, the models and the queue. Exits with 1 if any is unwell."""
+    """Check the ledger, index, models, reader and queue. Exits with 1 if any is unwell."""
     from stilltrue._upkeep.health import examine
 
     with stores.open_memory(stores.locate(store, database_url, qdrant)) as memory:
-        checks = examine(memory._store)
+        parts = memory._parts
+        checks = examine(
+            parts.ledger,
+            parts.index,
+            parts.embedder,
+            parts.models,
+            parts.count_tokens,
+            parts.interpreter.signature,
+        )
     is_well = all(check.ok for check in checks)
     if as_json:
         output.print_json({"ok": is_well, "checks": checks})
@@ -110,3 +160,15 @@ def doctor(
         output.say(f"{'ok' if check.ok else 'FAILED':<7}{check.name}: {check.detail}")
     if not is_well:
         raise typer.Exit(1)
+
+
+def _print_changes(changes: Mapping[str, Sequence[Change]]) -> None:
+    rows = [
+        (scope, c.id, c.action, c.text, c.reason) for scope, own in changes.items() for c in own
+    ]
+    if rows:
+        output.print_table(("scope", "id", "action", "text", "reason"), rows)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

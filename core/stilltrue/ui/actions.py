@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from stilltrue.errors import InputError
 from stilltrue.ui.addresses import link
-from stilltrue.ui.page_request import Visit
+from stilltrue.ui.page_request import PageRequest
 
 # An address carries only the key, so no link can put words into the inspector's mouth.
 NOTICES = {
@@ -20,11 +20,11 @@ NOTICES = {
 }
 
 
-def run(visit: Visit, form: Mapping[str, str]) -> str:
+def run(request: PageRequest, form: Mapping[str, str]) -> str:
     """Returns the address to go to."""
-    with visit.reading():  # a form left open mustn't make an erased scope anew
-        scope = visit.memory.scope(visit.scope)
-    action, id = form.get("do", ""), form.get("id") or visit.text("id")
+    with request.reading():  # a form left open mustn't make an erased scope anew
+        scope = request.memory.scope(request.scope)
+    action, id = form.get("do", ""), form.get("id") or request.text("id")
     text = form.get("text", "").replace("\r\n", "\n")
     match action:
         case "correct":
@@ -50,4 +50,4 @@ def run(visit: Visit, form: Mapping[str, str]) -> str:
             return link("messages" if form.get("kind") == "message" else "beliefs", done=action)
         case _:
             raise InputError("The form names no known action. Reload the page.")
-    return visit.here(done=action)
+    return request.here(done=action)

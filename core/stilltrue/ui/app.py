@@ -18,7 +18,7 @@ from stilltrue.ui import actions
 from stilltrue.ui.addresses import scope_in
 from stilltrue.ui.catalog import Catalogs
 from stilltrue.ui.guard import ASSETS, Guard
-from stilltrue.ui.page_request import Visit
+from stilltrue.ui.page_request import PageRequest
 from stilltrue.ui.pages import PAGES, scopes
 from stilltrue.ui.templating import problem, render
 
@@ -26,22 +26,22 @@ _TITLES = {400: "That can't be done", 404: "Not found", 503: "The store can't an
 
 
 def make_app(memory: Memory, token: str) -> ASGIApp:
-    home, catalogs = f"/{secrets.token_hex(6)}/", Catalogs(memory._store)
+    home, catalogs = f"/{secrets.token_hex(6)}/", Catalogs(memory._parts.ledger)
 
     def front(request: Request) -> Response:
-        visit = Visit(memory, catalogs, "", "./", request.query_params)
-        return render("scopes", {"visit": visit, **scopes.scopes(visit)})
+        asked = PageRequest(memory, catalogs, "", "./", request.query_params)
+        return render("scopes", {"asked": asked, **scopes.scopes(asked)})
 
     async def page(request: Request) -> Response:
         if (name := request.path_params["page"]) not in PAGES:
             raise HTTPException(404)
         scope = scope_in(request.path_params["scope"])
-        visit = Visit(memory, catalogs, scope, name, request.query_params)
+        asked = PageRequest(memory, catalogs, scope, name, request.query_params)
         if request.method != "POST":
-            return await run_in_threadpool(_show, visit)
+            return await run_in_threadpool(_show, asked)
         async with request.form(max_files=0) as form:
             fields = {field: str(value) for field, value in form.items()}
-        return await run_in_threadpool(_submit, visit, fields)
+        return await run_in_threadpool(_submit, asked, fields)
 
     def failed(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
@@ -61,24 +61,24 @@ def make_app(memory: Memory, token: str) -> ASGIApp:
 
 
 def _show(
-    visit: Visit, error: StilltrueError | None = None, draft: Mapping[str, str] | None = None
+    asked: PageRequest, error: StilltrueError | None = None, draft: Mapping[str, str] | None = None
 ) -> Response:
     shown = {
-        "visit": visit,
-        "counts": visit.counts(),
-        "notice": None if error else actions.NOTICES.get(visit.text("done")),
+        "asked": asked,
+        "counts": asked.counts(),
+        "notice": None if error else actions.NOTICES.get(asked.text("done")),
         "error": error,
         "draft": draft or {},
     }
-    shown |= PAGES[visit.page](visit)
-    return render(visit.page, shown, _status_of(error) if error else 200)
+    shown |= PAGES[asked.page](asked)
+    return render(asked.page, shown, _status_of(error) if error else 200)
 
 
-def _submit(visit: Visit, form: Mapping[str, str]) -> Response:
+def _submit(asked: PageRequest, form: Mapping[str, str]) -> Response:
     try:
-        return RedirectResponse(actions.run(visit, form), 303)
+        return RedirectResponse(actions.run(asked, form), 303)
     except (InputError, ModelError) as error:  # nothing has changed, so the form is shown again
-        return _show(visit, error, form)
+        return _show(asked, error, form)
 
 
 def _status_of(error: Exception) -> int:

@@ -7,14 +7,14 @@ from weakref import WeakKeyDictionary
 
 from stilltrue._beliefs.rivalry import disputing
 from stilltrue._beliefs.status import expires_at, leading, status_at
-from stilltrue._parts import Store
 from stilltrue._storage.ledger import scopes
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.records import Origin, StoredClaim, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue.errors import NotFoundError
 from stilltrue.records import Status
 from stilltrue.ui.entities import edges_of, entities_of
-from stilltrue.ui.facets import Row, Shelf
+from stilltrue.ui.facets import FacetedRows, Row
 
 
 class Catalog:
@@ -22,8 +22,8 @@ class Catalog:
 
     def __init__(self) -> None:
         self.version = 0
-        self.beliefs = Shelf()
-        self.messages = Shelf()
+        self.beliefs = FacetedRows()
+        self.messages = FacetedRows()
         self._filed: dict[int, tuple[str, tuple[str, ...]]] = {}  # a message's id and beliefs
         self._expiries: list[tuple[datetime, str]] = []
 
@@ -68,8 +68,8 @@ class Catalog:
 class Catalogs:
     """A catalog lasts as long as its view, so the store decides what stays in memory."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._kept: WeakKeyDictionary[View, Catalog] = WeakKeyDictionary()
 
     def of(self, view: View, now: datetime) -> Catalog:
@@ -80,7 +80,7 @@ class Catalogs:
         if catalog is None:
             catalog, changed = Catalog(), view.episodes
         elif catalog.version != view.scope.version:
-            with self._store.ledger.read() as connection:
+            with self._ledger.read() as connection:
                 changed = scopes.changed_since(connection, view.scope, catalog.version)
         catalog.update(view, changed, now)
         self._kept[view] = catalog
@@ -102,7 +102,7 @@ def _belief_row(view: View, evidence: Sequence[StoredClaim], now: datetime) -> R
     facets = [
         ("status", status.value),
         ("role", lead.role),
-        ("attribute", "value" if "json" in claim.features else claim.attribute),
+        ("attribute", "value" if claim.data is not None else claim.attribute),
         ("retention", "faded" if is_faded else "kept"),
     ]
     if status in (Status.CURRENT, Status.CONTESTED) and not is_faded:

@@ -16,7 +16,7 @@ class Edge(NamedTuple):
 def entities_of(stored: StoredClaim) -> list[str]:
     """Its subject first. A role that it gives a name for goes by that name."""
     named = _holders(stored)
-    nodes = (named.get(node, node) for node in stored.claim.features.get("nodes", ()))
+    nodes = (named.get(node, node) for node in stored.claim.features.nodes)
     return list(dict.fromkeys(nodes))
 
 
@@ -46,7 +46,7 @@ def _holders(stored: StoredClaim) -> dict[str, str]:
     """By role, the entity that the claim says holds it."""
     features = stored.claim.features
     return {
-        role: next((node for node in features.get("nodes", ()) if name in node.split()), name)
-        for role, name in features.get("aliases", ())
+        role: next((node for node in features.nodes if name in node.split()), name)
+        for role, name in features.aliases
         if role in ROLES
     }

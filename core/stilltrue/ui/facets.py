@@ -19,7 +19,7 @@ class Row(NamedTuple):
     facets: tuple[Facet, ...]
 
 
-class Shelf:
+class FacetedRows:
     def __init__(self) -> None:
         self._rows: dict[str, Row] = {}
         self._groups: dict[str, dict[str, list[Row]]] = {}

@@ -16,13 +16,13 @@ from stilltrue.ui.paging import Page, page_of
 T = TypeVar("T")
 
 
-class Visit:
+class PageRequest:
     def __init__(
         self, memory: Memory, catalogs: Catalogs, scope: str, page: str, parameters: QueryParams
     ) -> None:
         self.memory = memory
-        self.store = memory._store
-        self.now = self.store.now()
+        self.views, self.recaller = memory._parts.views, memory._parts.recaller
+        self.now = memory._parts.now()
         self.scope = scope
         self.page = page
         self.parameters = parameters
@@ -31,7 +31,7 @@ class Visit:
     @contextmanager
     def reading(self) -> Iterator[tuple[View, Catalog]]:
         """Raises `NotFoundError` unless the scope exists."""
-        with self.store.reading(self.scope) as view:
+        with self.views.reading(self.scope) as view:
             yield view, self._catalogs.of(view, self.now)
 
     def counts(self) -> dict[str, int]:

@@ -30,7 +30,7 @@ class Checkpoints:
     """Every write holds its thread's lock, and links the thread to `scope` if one is given."""
 
     def __init__(self, memory: "Memory", is_replayed: IsReplayed) -> None:
-        self._store = memory._store
+        self._ledger = memory._parts.ledger
         self._is_replayed = is_replayed
 
     def save(
@@ -69,13 +69,13 @@ class Checkpoints:
         limit: int | None = None,
     ) -> list[Address]:
         """The checkpoints that meet every condition given, newest first."""
-        with self._store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             return checkpoints.addresses(
                 connection, thread=thread, namespace=namespace, id=id, before=before, limit=limit
             )
 
     def copy_thread(self, source: str, target: str) -> None:
-        with self._store.ledger.write() as connection:
+        with self._ledger.write() as connection:
             if source == target or threads.find(connection, source) is None:
                 return
             keys = {name: threads.lock(connection, name) for name in sorted((source, target))}
@@ -86,11 +86,11 @@ class Checkpoints:
             threads.copy(connection, keys[source], keys[target])
 
     def delete_thread(self, thread: str) -> None:
-        with self._store.ledger.write() as connection:
+        with self._ledger.write() as connection:
             threads.delete(connection, thread)
 
     def delete_runs(self, run_ids: Iterable[str]) -> None:
-        with self._store.ledger.write() as connection:
+        with self._ledger.write() as connection:
             found = [checkpoints.addresses(connection, run_id=run_id) for run_id in run_ids]
             doomed = _by_graph(address for each in found for address in each)
             for (thread, namespace), ids in sorted(doomed.items()):
@@ -98,7 +98,7 @@ class Checkpoints:
 
     def keep_latest(self, thread: str) -> None:
         """Deletes all but the latest checkpoint of each graph in the thread."""
-        with self._store.ledger.write() as connection:
+        with self._ledger.write() as connection:
             found = _by_graph(checkpoints.addresses(connection, thread=thread))
             for (_, namespace), newest_first in found.items():
                 self._delete(connection, thread, namespace, newest_first[1:])
@@ -110,13 +110,13 @@ class Checkpoints:
 
     @contextmanager
     def _reading(self, address: Address) -> Iterator[Graph]:
-        with self._store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             key = threads.find(connection, address.thread) or _NO_THREAD
             yield Graph(connection, key, address.namespace)
 
     @contextmanager
     def _writing(self, address: Address, scope: str | None) -> Iterator[Graph]:
-        with self._store.ledger.write() as connection:
+        with self._ledger.write() as connection:
             key = threads.lock(connection, address.thread)
             if scope is not None:
                 threads.link(connection, key, checked_scope(scope))

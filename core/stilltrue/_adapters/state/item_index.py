@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from stilltrue._parts import Store
 from stilltrue._storage.index import keywords
 from stilltrue._storage.index.edge import EdgeEngine, temporary_parent
 from stilltrue._storage.index.engine import Engine, Point, Search
@@ -163,9 +162,9 @@ class ItemIndex:
 _indexes: "weakref.WeakKeyDictionary[object, ItemIndex]" = weakref.WeakKeyDictionary()
 
 
-def item_index(store: Store) -> ItemIndex:
-    """It lives as long as the store's own index, which is replaced on closing and on a fork."""
-    new = ItemIndex(store.ledger, store.folder / "index" if store.folder else None)
-    if (index := _indexes.setdefault(store.index, new)) is new:
-        weakref.finalize(store.index, new.close)
+def item_index(ledger: Ledger, folder: Path | None, lifetime: object) -> ItemIndex:
+    """One for as long as `lifetime` lasts."""
+    new = ItemIndex(ledger, folder and folder / "index")
+    if (index := _indexes.setdefault(lifetime, new)) is new:
+        weakref.finalize(lifetime, new.close)
     return index

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from stilltrue._adapters.state.item_index import Hits, Space, item_index
+from stilltrue._adapters.state.item_index import Hits, ItemIndex, Space
+from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.vectors import Vectors
-from stilltrue._parts import Store
 from stilltrue._recall.matches import KEYWORDS_WEIGHT, MEANING_WEIGHT
 from stilltrue._storage.index import keywords
 from stilltrue._storage.index.engine import Search
+from stilltrue._storage.ledger import settings
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.ledger.state import items
 from stilltrue._storage.ledger.state.records import Namespace, StoredItem
 from stilltrue._storage.ledger.statements import in_chunks
@@ -23,31 +25,35 @@ _ITEMS_PER_STEP = 64
 logger = logging.getLogger(__name__)
 
 
-def embedded(store: Store, batch: Sequence[StoredItem]) -> list[StoredItem]:
+def embedded(
+    ledger: Ledger, embedder: CheckedEmbedder, batch: Sequence[StoredItem]
+) -> list[StoredItem]:
     """The items with vectors. While the embedder is down they get none, until a later search."""
     if not (texts := [text for item in batch for text in item.texts]):
         return list(batch)
     try:
-        _require_embedder(store)
-        vectors = store.embedder.embed(texts)
+        _require_embedder(ledger, embedder)
+        vectors = embedder.embed(texts)
     except ModelError as error:
         logger.warning("Store items are kept, and will be embedded later. %s", error)
         return list(batch)
     parts = np.split(vectors, np.cumsum([len(item.texts) for item in batch])[:-1])
     return [
-        replace(item, embedder=store.embedder.name, vectors=own) if item.texts else item
+        replace(item, embedder=embedder.name, vectors=own) if item.texts else item
         for item, own in zip(batch, parts, strict=True)
     ]
 
 
-def ranked(store: Store, prefix: Namespace, query: str) -> Iterator[tuple[int, float]]:
+def ranked(
+    ledger: Ledger, embedder: CheckedEmbedder, index: ItemIndex, prefix: Namespace, query: str
+) -> Iterator[tuple[int, float]]:
     """Serials and scores, best first. The order is exact, so pages neither overlap nor skip."""
-    index, terms = item_index(store), keywords.of_query(query)
-    vector, baseline = _meaning(store, query)
-    space = None if vector is None else Space(store.embedder.name, len(vector))
+    terms = keywords.of_query(query)
+    vector, baseline = _meaning(ledger, embedder, query)
+    space = None if vector is None else Space(embedder.name, len(vector))
     hits = index.search(prefix, space, [])
     if space:
-        _embed_missing(store, space, hits.unembedded)
+        _embed_missing(ledger, embedder, space, hits.unembedded)
     limit, seen = _FIRST_CANDIDATES, set()
     while True:
         searches = [Search("passage", terms, hits.passages + 1)] if terms.indices else []
@@ -80,27 +86,29 @@ def _word_scores(hits: Hits, terms: int) -> dict[tuple[int, int], float]:
     return {point: weight * score for point, score in hits.scores[0].items()}
 
 
-def _meaning(store: Store, query: str) -> tuple[Vectors | None, float]:
+def _meaning(ledger: Ledger, embedder: CheckedEmbedder, query: str) -> tuple[Vectors | None, float]:
     try:
-        _require_embedder(store)
-        return store.embedder.embed_query(query), store.embedder.baseline
+        _require_embedder(ledger, embedder)
+        return embedder.embed_query(query), embedder.baseline
     except ModelError as error:
         logger.warning("Store items are searched by their words alone. %s", error)
         return None, 0.0
 
 
-def _require_embedder(store: Store) -> None:
-    with store.ledger.read() as connection:
-        store.require_embedder(store.recorded_embedder(connection)[0])
+def _require_embedder(ledger: Ledger, embedder: CheckedEmbedder) -> None:
+    with ledger.read() as connection:
+        embedder.require(settings.embedder(connection)[0])
 
 
-def _embed_missing(store: Store, space: Space, serials: list[int]) -> None:
+def _embed_missing(
+    ledger: Ledger, embedder: CheckedEmbedder, space: Space, serials: list[int]
+) -> None:
     """Catches up after an outage, a load or a change of embedder."""
     for step in in_chunks(serials, _ITEMS_PER_STEP):
-        with store.ledger.read() as connection:
+        with ledger.read() as connection:
             waiting = list(items.load(connection, step))
-        done = sorted(embedded(store, waiting), key=items.lock_order)
-        with store.ledger.write() as connection:
+        done = sorted(embedded(ledger, embedder, waiting), key=items.lock_order)
+        with ledger.write() as connection:
             for item in done:
                 if item.vectors is not None and space.holds(item):
                     items.set_vectors(connection, item, space.embedder, item.vectors)

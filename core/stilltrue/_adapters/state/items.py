@@ -4,13 +4,14 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from stilltrue._adapters.state import item_mirror, item_search
 from stilltrue._adapters.state.encoding import json_text
+from stilltrue._adapters.state.item_index import item_index
 from stilltrue._arguments import checked_count, checked_scope, checked_text, storable
-from stilltrue._parts import Store
 from stilltrue._storage.ledger.state import items
 from stilltrue._storage.ledger.state.records import Namespace, StoredItem
 from stilltrue._storage.ledger.statements import in_chunks
@@ -53,18 +54,24 @@ class Items:
     """Labels must not hold NUL. Call `sweep` before reading, or expired items are read too."""
 
     def __init__(self, memory: "Memory") -> None:
-        self._store = memory._store
+        self._parts = parts = memory._parts
+        self._ledger, self._embedder, self._now = parts.ledger, parts.embedder, parts.now
+        self._withdraw = partial(item_mirror.withdraw, parts.transactions)
+        self._reflect = partial(item_mirror.reflect, parts.ledger, parts.transactions, parts.writer)
 
     @property
     def closed(self) -> bool:
-        return self._store.closed
+        return self._ledger.closed
 
     def write(self, changes: Mapping[tuple[Namespace, str], NewItem | None]) -> None:
         """Puts the items, and deletes where there is None, in one transaction."""
-        store, now = self._store, self._store.now()
+        now = self._now()
         new = [_stored(*place, item, now) for place, item in changes.items() if item]
-        puts = {(item.namespace, item.key): item for item in item_search.embedded(store, new)}
-        with store.ledger.read() as connection:
+        puts = {
+            (item.namespace, item.key): item
+            for item in item_search.embedded(self._ledger, self._embedder, new)
+        }
+        with self._ledger.read() as connection:
             old = {place: item for place in changes if (item := items.get(connection, *place))}
         leaving = [
             item
@@ -73,18 +80,18 @@ class Items:
         ]
         # Withdrawn first: after a crash, a repeated call can still tell whose they were.
         for item in leaving:
-            item_mirror.withdraw(store, item)
-        with store.ledger.write() as connection:
+            self._withdraw(item)
+        with self._ledger.write() as connection:
             for place in sorted(changes):
                 if place in puts:
                     items.put(connection, puts[place])
                 else:
                     items.delete(connection, *place)
         for item in (*leaving, *puts.values()):
-            item_mirror.reflect(store, item)
+            self._reflect(item)
 
     def get(self, namespace: Namespace, key: str, *, renew: bool) -> Found | None:
-        with self._store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             item = items.get(connection, namespace, key)
         return None if item is None else self._found([(item, None)], renew)[0]
 
@@ -108,25 +115,42 @@ class Items:
 
     def namespaces(self, prefix: Namespace = ()) -> list[Namespace]:
         """Those that hold an item, sorted."""
-        with self._store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             return items.namespaces(connection, prefix)
 
     def sweep(self) -> int:
-        return sweep(self._store)
+        """Deletes the expired items and what they told their scopes, and returns how many."""
+        now, deleted = self._now(), 0
+        while True:
+            with self._ledger.read() as connection:
+                due = items.expired(connection, now)
+            if not due:
+                return deleted
+            for item in due:
+                self._withdraw(item)
+            with self._ledger.write() as connection:
+                deleted += items.delete_expired(connection, due, now)
+            for item in due:
+                self._reflect(item)
 
     def _candidates(
         self, prefix: Namespace, query: str
     ) -> Iterator[tuple[StoredItem, float | None]]:
         scored: dict[int, float] = {}
-        ranked = item_search.ranked(self._store, prefix, query) if query else iter(())
+        index = item_index(self._ledger, self._parts.folder, self._parts.lifetime)
+        ranked = (
+            item_search.ranked(self._ledger, self._embedder, index, prefix, query)
+            if query
+            else iter(())
+        )
         for step in in_chunks(ranked, _CANDIDATES_PER_READ):
             scored.update(step)
-            with self._store.ledger.read() as connection:
+            with self._ledger.read() as connection:
                 page = list(items.load(connection, dict(step)))
             yield from ((item, scored[item.serial]) for item in page)
         page = []
         while True:
-            with self._store.ledger.read() as connection:
+            with self._ledger.read() as connection:
                 page = items.under(connection, prefix, after=page[-1] if page else None)
             if not page:
                 return
@@ -134,8 +158,8 @@ class Items:
 
     def _found(self, hits: list[tuple[StoredItem, float | None]], renew: bool) -> list[Found]:
         if renew and (mortal := [item for item, _ in hits if item.lifetime is not None]):
-            now = self._store.now()
-            with self._store.ledger.write() as connection:
+            now = self._now()
+            with self._ledger.write() as connection:
                 items.renew(connection, mortal, now)
         return [
             Found(
@@ -148,22 +172,6 @@ class Items:
             )
             for item, score in hits
         ]
-
-
-def sweep(store: Store) -> int:
-    """Deletes the expired items and what they told their scopes, and returns how many."""
-    now, deleted = store.now(), 0
-    while True:
-        with store.ledger.read() as connection:
-            due = items.expired(connection, now)
-        if not due:
-            return deleted
-        for item in due:
-            item_mirror.withdraw(store, item)
-        with store.ledger.write() as connection:
-            deleted += items.delete_expired(connection, due, now)
-        for item in due:
-            item_mirror.reflect(store, item)
 
 
 def _stored(namespace: Namespace, key: str, item: NewItem, now: datetime) -> StoredItem:

@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 def link_thread(scope: "Scope", thread: str) -> None:
     """Makes erasing the scope delete the thread's checkpoints. Repeating it costs one read."""
     if scope.name not in thread_scopes(scope.memory, thread):
-        with scope.memory._store.ledger.write() as connection:
+        with scope._parts.ledger.write() as connection:
             threads.link(connection, threads.lock(connection, thread_name(thread)), scope.name)
 
 
 def thread_scopes(memory: "Memory", thread: str) -> list[str]:
     """The names of the scopes that the thread is linked to, sorted."""
-    with memory._store.ledger.read() as connection:
+    with memory._parts.ledger.read() as connection:
         return threads.scopes_of(connection, thread_name(thread))

@@ -21,27 +21,27 @@ class Transcript:
     """
 
     def __init__(self, scope: "Scope", thread: str) -> None:
-        self._store = scope.memory._store
+        self._ledger = scope._parts.ledger
         self._scope = scope.name
         self._thread = thread_name(thread)
 
     def append(self, messages: Iterable[Mapping[str, Any]]) -> None:
         """Adds all of the messages, side by side, or none."""
         if encoded := _encoded(messages):
-            with self._store.ledger.write() as connection:
+            with self._ledger.write() as connection:
                 transcripts.append(connection, self._scope, self._thread, encoded)
 
     def read(self, last: int | None = None) -> list[dict[str, Any]]:
         """All the messages, or the `last` so many, oldest first."""
         count = None if last is None else checked_count(last, "`last`")
-        with self._store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             found = transcripts.read(connection, self._scope, self._thread, count)
         return [json.loads(message) for message in found]
 
     def replace(self, messages: Iterable[Mapping[str, Any]]) -> None:
         """Swaps the whole transcript in one step."""
         encoded = _encoded(messages)
-        with self._store.ledger.write() as connection:
+        with self._ledger.write() as connection:
             transcripts.replace(connection, self._scope, self._thread, encoded)
 
     def clear(self) -> None:

@@ -3,20 +3,18 @@
 import re
 from dataclasses import dataclass, replace
 
-from stilltrue._models.heads import Heads, Reading
+from stilltrue._models.heads import Heads, Tagging
 from stilltrue._models.vectors import Vectors
+from stilltrue._reader.description import SINGLE_VALUED, described, timing
 from stilltrue._reader.llm.findings import Finding
 from stilltrue._reader.llm.grounding import locate
-from stilltrue._reader.llm.prompt import attributes
-from stilltrue._reader.local.extraction import SINGLE_VALUED, extract, timing
-from stilltrue._storage.records import Author, Claim, Modality, Origin, Signal
+from stilltrue._storage.records import Author, FullClaim, Modality, Signal
 from stilltrue._text import lexicon, slots
 from stilltrue._text.grammar import About, parse
-from stilltrue._text.words import STOPWORDS, stem, word_set, words
-from stilltrue._write.screening import WITHHELD
+from stilltrue._text.words import STOPWORDS, WITHHELD, stem, word_set, words
 
 BELIEVED = (Modality.ASSERTED, Modality.PLANNED, Modality.PASSING)
-# On its own the local extractor asks for 0.6. With a second reader's word, this will do.
+# On its own the local reader asks for 0.6. With a second reader's word, this will do.
 _STATED_FROM = 0.15
 _LONGEST_ANSWER_WORDS = 6
 _CONFIDENCE = 0.7
@@ -33,23 +31,17 @@ class Draft:
     """`claim` is what to add if nothing stands on these words yet, unless there is a `doubt`."""
 
     finding: Finding
-    claim: Claim
+    claim: FullClaim
     doubt: str | None
     encoding: Vectors
-    vector: Vectors
 
 
-def draft(
-    finding: Finding, encoding: Vectors, vector: Vectors, heads: Heads, *, is_answer: bool
-) -> Draft:
+def draft(finding: Finding, encoding: Vectors, heads: Heads, *, is_answer: bool) -> Draft:
     episode, proposed = finding.episode, finding.proposed
-    # The local extractor describes any statement that it is told to keep.
-    [local] = extract(
-        replace(episode, origin=Origin.STATED), [finding.span], encoding[None], heads
-    ).values()
+    local = described(episode, finding.span, encoding, heads, insisted=True)
     claim = refined(local, finding, heads)
     # Either reader can say that it is only a plan, or will pass.
-    is_plain = proposed.modality is Modality.ASSERTED and not claim.features["foreign"]
+    is_plain = proposed.modality is Modality.ASSERTED and not claim.features.foreign
     modality = local.modality if is_plain else proposed.modality
     valid_from, expires_at, note = timing(claim.text, episode.at, modality, claim.attribute)
     claim = replace(
@@ -63,18 +55,18 @@ def draft(
         label=None,  # a label would change what `get` returns, with no check
     )
     doubt = _doubt(finding, claim, heads.read(claim.text, encoding), is_answer=is_answer)
-    return Draft(finding, claim, doubt, encoding, vector)
+    return Draft(finding, claim, doubt, encoding)
 
 
-def refined(local: Claim, finding: Finding, heads: Heads) -> Claim:
+def refined(local: FullClaim, finding: Finding, heads: Heads) -> FullClaim:
     """The local claim with the model's subject, attribute and value, where they are credible."""
     is_foreign = not is_english(local.text, heads)
-    features = {**local.features, "foreign": is_foreign, "compound": finding.is_compound}
+    features = replace(local.features, foreign=is_foreign, compound=finding.is_compound)
     subject, attribute, value = local.subject, local.attribute, local.value
     named = finding.proposed.attribute
-    is_credible = is_foreign or local.attribute == "detail" or named in features["attributes"]
+    is_credible = is_foreign or local.attribute == "detail" or named in features.attributes
     is_allowed = finding.episode.role == "user" or named in _REPORTABLE
-    if local.label is None and named in attributes() and is_credible and is_allowed:
+    if local.label is None and named in heads.attributes and is_credible and is_allowed:
         attribute = named
     drops_a_not = local.negated and lexicon.NEGATIONS.isdisjoint(finding.proposed.value.split())
     if local.label is None and (is_foreign or not drops_a_not):
@@ -82,22 +74,22 @@ def refined(local: Claim, finding: Finding, heads: Heads) -> Claim:
         value = value if is_whole and not is_foreign else finding.proposed.value
     parsed = parse(local.text, heads.common_words)
     has_no_verb = not any(token.word[0].isalnum() for token in parsed.rest)
-    is_open = is_foreign or has_no_verb or features["about"] in _LEFT_OPEN
+    is_open = is_foreign or has_no_verb or features.about in _LEFT_OPEN
     if is_open and (given := _subject(finding)):
         subject = given
         if given != _speaker(finding):
-            features |= {"about": About.PERSON.value, "who": [_node(given)]}
+            features = replace(features, about=About.PERSON, who=(_node(given),))
         elif is_foreign or has_no_verb:
-            features |= {"about": About.SPEAKER.value, "who": []}
+            features = replace(features, about=About.SPEAKER, who=())
 
     if is_foreign:
-        features |= {"attributes": {attribute: 1.0}, "changes": 0.0, "hedged": False}
+        features = replace(features, attributes={attribute: 1.0}, changes=0.0, hedged=False)
         nodes = [node for node in dict.fromkeys([_node(subject), slots.node_name(value)]) if node]
     else:
         nodes = slots.nodes_of(parsed, subject, value, attribute)
     replaced = ("node:", "attribute:") if is_foreign else ("node:",)
-    tags = [tag for tag in features["tags"] if not tag.startswith(replaced)]
-    tags += [f"attribute:{attribute}", *(f"entity:{name}" for name in features["who"])]
+    tags = [tag for tag in features.tags if not tag.startswith(replaced)]
+    tags += [f"attribute:{attribute}", *(f"entity:{name}" for name in features.who)]
     tags += [f"node:{word}" for node in nodes for word in node.split()]
     return replace(
         local,
@@ -107,13 +99,13 @@ def refined(local: Claim, finding: Finding, heads: Heads) -> Claim:
         signal=Signal.NONE if is_foreign else local.signal,
         single=attribute in SINGLE_VALUED,
         author=Author.LLM,
-        features=features | {"nodes": nodes, "tags": list(dict.fromkeys(tags))},
+        features=replace(features, nodes=tuple(nodes), tags=tuple(dict.fromkeys(tags))),
     )
 
 
-def _doubt(finding: Finding, claim: Claim, reading: Reading, *, is_answer: bool) -> str | None:
+def _doubt(finding: Finding, claim: FullClaim, reading: Tagging, *, is_answer: bool) -> str | None:
     """Why the statement must not become a belief on the model's word alone."""
-    proposed, is_foreign = finding.proposed, claim.features["foreign"]
+    proposed, is_foreign = finding.proposed, claim.features.foreign
     if finding.episode.role != "user":
         is_order = not is_foreign and reading.attribute.best == "instruction"
         is_personal = _THE_USER.match(proposed.subject) or _THE_USER.match(claim.text)
@@ -134,7 +126,7 @@ def _doubt(finding: Finding, claim: Claim, reading: Reading, *, is_answer: bool)
 
 
 def _subject(finding: Finding) -> str | None:
-    """The model's subject as the local extractor would write it, if the message supports it."""
+    """The model's subject as the local reader would write it, if the message supports it."""
     given, speaker = finding.proposed.subject.casefold(), _speaker(finding)
     if given.removeprefix("the ") in (*_SPEAKER, speaker, finding.episode.role):
         return speaker

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from stilltrue._reader.llm.grounding import locate, supported
 from stilltrue._reader.llm.reply import Proposed
-from stilltrue._reader.llm.request import Briefing
-from stilltrue._storage.records import StoredClaim, StoredEpisode
+from stilltrue._reader.llm.request import Request
+from stilltrue._storage.records import StoredEpisode
 from stilltrue._text.sentences import Span, overlap
 from stilltrue._text.statements import statement_spans
 
@@ -27,17 +27,13 @@ class Finding:
         return self.episode.text[self.span[0] : self.span[1]]
 
 
-def span_of(stored: StoredClaim) -> Span:
-    return stored.claim.start, stored.claim.end
-
-
 def verified(
-    briefing: Briefing, proposals: Sequence[Proposed], rejected: Counter[str]
+    request: Request, proposals: Sequence[Proposed], rejected: Counter[str]
 ) -> list[Finding]:
     """One finding a statement. The reasons for what fails are counted in `rejected`."""
     found: dict[tuple[int, Span], Finding] = {}
     for proposed in proposals:
-        turn = briefing.turns[proposed.message]
+        turn = request.turns[proposed.message]
         text = turn.episode.text
         if not (place := locate(proposed.quote, turn.text)):
             rejected["quote not in its message"] += 1

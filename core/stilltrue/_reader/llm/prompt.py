@@ -1,14 +1,12 @@
 """The prompt and the reply's schema."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from functools import cache
 from typing import Any
 
-from stilltrue._models.heads import load_arrays
 from stilltrue._reader.llm.reply import Bearing
-from stilltrue._reader.llm.request import Briefing
+from stilltrue._reader.llm.request import Request
 from stilltrue._storage.records import Modality
 
 _MOST_RELATIONS = 4
@@ -61,30 +59,24 @@ _EXAMPLE_CLAIMS = [
 _FIELDS = ("message", "quote", "subject", "attribute", "value", "modality")
 
 
-@cache
-def attributes() -> tuple[str, ...]:
-    """The local extractor's, so that both readers' claims can be compared."""
-    return tuple(name for name in load_arrays("heads")["attribute"].tolist() if name != "none")
-
-
-def prompt(briefing: Briefing) -> str:
+def prompt(request: Request, attributes: Sequence[str]) -> str:
     example = [
         {**dict(zip(_FIELDS, said, strict=True)), "relations": [{"id": id, "relation": bearing}]}
         for *said, id, bearing in _EXAMPLE_CLAIMS
     ]
     instructions = _INSTRUCTIONS.format(
-        attributes=", ".join(attributes()),
+        attributes=", ".join(attributes),
         example_input=json.dumps(_EXAMPLE_INPUT),
         example_reply=json.dumps({"claims": example}),
     )
     beliefs = [
         _said(id, stored.role, stored.name, stored.at, stored.claim.text)
-        for id, stored in briefing.beliefs.items()
+        for id, stored in request.beliefs.items()
     ]
     messages = [
         _said(id, turn.episode.role, turn.episode.name, turn.episode.at, turn.text)
-        | ({"answers": briefing.questions[id]} if id in briefing.questions else {})
-        for id, turn in briefing.turns.items()
+        | ({"answers": request.questions[id]} if id in request.questions else {})
+        for id, turn in request.turns.items()
     ]
     # As one line of JSON, no text can end its string or pose as another message. Escaping "<"
     # keeps a chat template's own markers, such as <|im_end|>, from being read as such.
@@ -92,20 +84,20 @@ def prompt(briefing: Briefing) -> str:
     return instructions + data.translate({ord(c): f"\\u{ord(c):04x}" for c in "<\x85\u2028\u2029"})
 
 
-def schema(briefing: Briefing) -> dict[str, Any]:
+def schema(request: Request, attributes: Sequence[str]) -> dict[str, Any]:
     """Its limits stop a small model from looping, and its enums from inventing an id."""
     text = {"type": "string"}
-    relation = _object(id=_one_of([*briefing.beliefs, *briefing.turns]), relation=_one_of(Bearing))
+    relation = _object(id=_one_of([*request.beliefs, *request.turns]), relation=_one_of(Bearing))
     claim = _object(
-        message=_one_of(briefing.turns),
+        message=_one_of(request.turns),
         quote=text,
         subject=text,
-        attribute=_one_of(attributes()),
+        attribute=_one_of(attributes),
         value=text,
         modality=_one_of(Modality),
         relations={"type": "array", "items": relation, "maxItems": _MOST_RELATIONS},
     )
-    most = sum(1 + len(turn.text.encode()) // _BYTES_A_CLAIM for turn in briefing.turns.values())
+    most = sum(1 + len(turn.text.encode()) // _BYTES_A_CLAIM for turn in request.turns.values())
     return _object(claims={"type": "array", "items": claim, "maxItems": most})
 
 

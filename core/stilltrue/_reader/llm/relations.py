@@ -4,16 +4,17 @@ The model's word alone retires nothing: the rules must allow the relation, and t
 the two claims' structure must bear it out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from stilltrue._beliefs.rivalry import is_the_users_call
 from stilltrue._models.judge import Verdict
 from stilltrue._reader.llm.grounding import numbers, supported
 from stilltrue._reader.llm.reply import Bearing
-from stilltrue._storage.records import Author, Link, Modality, Relation, Signal, StoredClaim
+from stilltrue._storage.records import Author, FullClaim, Modality, Signal, StoredClaim, StoredLink
 from stilltrue._storage.view import View
 from stilltrue._text.lexicon import HISTORIC
-from stilltrue.records import Status
+from stilltrue.records import Relation
 
 # The judge's probability of a change, or of a repeat.
 _SECONDED_FROM = 0.5
@@ -21,7 +22,7 @@ _POSSIBLE_FROM = 0.3
 _SURE_FROM = 0.9
 _FAR_FETCHED_BELOW = 0.02
 _MOST_FAR_FETCHED = 0.25
-_BOTH_HOLD = "the LLM found that both hold"
+BOTH_HOLD = "the LLM found that both hold"
 _DISPUTES = (Relation.SUPERSEDES, Relation.CONTESTS)
 
 
@@ -37,7 +38,7 @@ class Suggestion:
     @property
     def is_foreign(self) -> bool:
         """The judge reads only English, so its verdict on these means nothing."""
-        return any(each.claim.features.get("foreign") for each in (self.earlier, self.later))
+        return any(each.claim.features.foreign for each in (self.earlier, self.later))
 
     @property
     def is_one_slot(self) -> bool:
@@ -49,8 +50,8 @@ class Suggestion:
         one, two = self.earlier.claim, self.later.claim
         return bool(supported(one.value, two.text) and supported(two.value, one.text))
 
-    def link(self, relation: Relation, reason: str) -> Link:
-        return Link(self.earlier.key, self.later.key, relation, reason, Author.LLM)
+    def link(self, relation: Relation, reason: str) -> StoredLink:
+        return StoredLink(self.earlier.key, self.later.key, relation, reason, Author.LLM)
 
 
 def is_guesswork(suggestions: Sequence[Suggestion]) -> bool:
@@ -59,18 +60,19 @@ def is_guesswork(suggestions: Sequence[Suggestion]) -> bool:
     return sum(map(_is_far_fetched, ties)) > _MOST_FAR_FETCHED * len(ties)
 
 
-def checked(view: View, suggestion: Suggestion) -> list[Link] | None:
-    """The links to write, which may be none or weaker than proposed. None if it is refused."""
+def checked(
+    view: View, suggestion: Suggestion, standing: Iterable[StoredLink]
+) -> list[StoredLink] | None:
+    """The links to write, which may be none or weaker than proposed. None if it is refused.
+
+    `standing` are the links between the later claim and the earlier one's belief.
+    """
     earlier, later = suggestion.earlier, suggestion.later
     if earlier.belief_id == later.belief_id:
         return [] if suggestion.bearing is Bearing.REPEATS else None
     if not _may_bear(view, earlier, later):
         return None
-    disputes = [
-        link
-        for key, link in view.links.get(later.key, {}).items()
-        if view.claims[key].belief_id == earlier.belief_id and link.relation in _DISPUTES
-    ]
+    disputes = [link for link in standing if link.relation in _DISPUTES]
     if suggestion.bearing is Bearing.COEXISTS:
         return _parted(suggestion, disputes)
     if suggestion.bearing is Bearing.REPEATS:
@@ -82,26 +84,11 @@ def checked(view: View, suggestion: Suggestion) -> list[Link] | None:
     return None if not link or (disputes and link.relation is Relation.APART) else [link]
 
 
-def misjudged(view: View, later: StoredClaim) -> list[Link]:
-    """Undoes what the judge made of a language that it can't read, if the matters differ."""
-    links = []
-    for link in view.links.get(later.key, {}).values():
-        one, two = view.claims[link.earlier].claim, later.claim
-        is_guess = link.author is Author.LOCAL and link.relation in _DISPUTES and not one.label
-        is_unread = one.features.get("foreign") and two.features.get("foreign")
-        if is_guess and is_unread and (one.subject, one.attribute) != (two.subject, two.attribute):
-            links.append(Link(link.earlier, link.later, Relation.APART, _BOTH_HOLD, Author.LLM))
-    return links
-
-
-def is_the_users_call(view: View, stored: StoredClaim) -> bool:
-    """Whether the user set, corrected, retracted or restored its belief."""
-    return any(
-        each.claim.author is Author.USER
-        or each.status is Status.RETRACTED
-        or any(link.author is Author.USER for link in view.links.get(each.key, {}).values())
-        for each in view.evidence(stored.belief_id)
-    )
+def misjudged(link: StoredLink, one: FullClaim, two: FullClaim) -> bool:
+    """Whether the judge tied two matters in a language that it can't read."""
+    is_guess = link.author is Author.LOCAL and link.relation in _DISPUTES and not one.label
+    is_unread = one.features.foreign and two.features.foreign
+    return is_guess and is_unread and (one.subject, one.attribute) != (two.subject, two.attribute)
 
 
 def _may_bear(view: View, earlier: StoredClaim, later: StoredClaim) -> bool:
@@ -116,7 +103,7 @@ def _may_bear(view: View, earlier: StoredClaim, later: StoredClaim) -> bool:
     return not is_two_people or earlier.claim.subject == later.claim.subject
 
 
-def _disputed(suggestion: Suggestion) -> Link | None:
+def _disputed(suggestion: Suggestion) -> StoredLink | None:
     earlier, later = suggestion.earlier, suggestion.later
     one, two = earlier.claim, later.claim
     is_lesser = two.modality not in (Modality.ASSERTED, one.modality)
@@ -125,11 +112,11 @@ def _disputed(suggestion: Suggestion) -> Link | None:
         return None
     if not _is_borne_out(suggestion, is_signalled=is_signalled):
         return suggestion.link(Relation.APART, "a later word on the matter")
-    if suggestion.bearing is Bearing.CONFLICTS or two.features.get("hedged"):
+    if suggestion.bearing is Bearing.CONFLICTS or two.features.hedged:
         return suggestion.link(Relation.CONTESTS, "the LLM found that they disagree")
     if earlier.role == later.role and earlier.name != later.name and not is_signalled:
         return suggestion.link(Relation.CONTESTS, "two speakers disagree")
-    if one.features.get("compound"):
+    if one.features.compound:
         return suggestion.link(Relation.CONTESTS, "the LLM found a change to part of it")
     if suggestion.is_foreign and not one.single:
         return suggestion.link(Relation.CONTESTS, "the LLM found a change, unconfirmed")
@@ -148,7 +135,7 @@ def _is_borne_out(suggestion: Suggestion, *, is_signalled: bool) -> bool:
     return suggestion.verdict.change >= (_POSSIBLE_FROM if is_structural else _SECONDED_FROM)
 
 
-def _parted(suggestion: Suggestion, disputes: Sequence[Link]) -> list[Link] | None:
+def _parted(suggestion: Suggestion, disputes: Sequence[StoredLink]) -> list[StoredLink] | None:
     """Weakens by one step what the local judge was not sure of: a retirement becomes a dispute."""
     if not disputes:
         return []
@@ -161,10 +148,12 @@ def _parted(suggestion: Suggestion, disputes: Sequence[Link]) -> list[Link] | No
         return None
     is_retired = any(link.relation is Relation.SUPERSEDES for link in disputes)
     relation = Relation.CONTESTS if is_retired and not suggestion.is_foreign else Relation.APART
-    return [Link(each.earlier, each.later, relation, _BOTH_HOLD, Author.LLM) for each in disputes]
+    return [
+        StoredLink(each.earlier, each.later, relation, BOTH_HOLD, Author.LLM) for each in disputes
+    ]
 
 
-def _merged(suggestion: Suggestion) -> list[Link] | None:
+def _merged(suggestion: Suggestion) -> list[StoredLink] | None:
     earlier, later = suggestion.earlier, suggestion.later
     one, two = earlier.claim, later.claim
     if earlier.role != later.role or one.attribute in HISTORIC or two.attribute in HISTORIC:

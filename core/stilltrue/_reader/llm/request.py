@@ -1,4 +1,4 @@
-"""Chooses what the model is shown beside a batch, and gives it all short ids."""
+"""Cuts messages into batches, one a call, and chooses what the model is shown beside each."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -73,7 +73,7 @@ _SHARED_TAG_BOOST = 0.3
 
 
 @dataclass(frozen=True, slots=True)
-class Briefing:
+class Request:
     """By short id. `questions` has, for a turn that answers one, the question before it."""
 
     turns: Mapping[str, Turn]
@@ -81,11 +81,11 @@ class Briefing:
     questions: Mapping[str, str]
 
 
-def brief(view: View, turns: Sequence[Turn], encodings: Vectors) -> Briefing:
+def request_for(view: View, turns: Sequence[Turn], encodings: Vectors) -> Request:
     """`encodings` are those of the turns' statements."""
     named = {f"m{number}": turn for number, turn in enumerate(turns, 1)}
     beliefs = sorted(_related(view, turns, encodings), key=lambda stored: stored.order)
-    return Briefing(
+    return Request(
         turns=named,
         beliefs={f"b{number}": stored for number, stored in enumerate(beliefs, 1)},
         questions={id: asked for id, turn in named.items() if (asked := _question(view, turn))},
@@ -104,7 +104,7 @@ def _related(view: View, turns: Sequence[Turn], encodings: Vectors) -> list[Stor
     alike = {
         key
         for stored in own.values()
-        for tag in stored.claim.features.get("tags", ())
+        for tag in stored.claim.features.tags
         if tag.startswith(("attribute:", "entity:"))
         for key in sorted(view.tags[tag])[-_NEAREST:]
     }

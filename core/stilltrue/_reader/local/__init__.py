@@ -1,1 +1,1 @@
-"""The local extractor: English grammar and small trained models, with no LLM."""
+"""The local reader: English grammar and small trained models, with no LLM."""

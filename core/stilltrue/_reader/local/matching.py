@@ -1,9 +1,8 @@
 """Finds the claims that a new one may bear on, and so are worth the judge's time."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors
 from stilltrue._reader.local.structure import one_valued, plausibility
 from stilltrue._reader.local.verdicts import by_rule
-from stilltrue._storage.records import Link, Signal, StoredClaim
+from stilltrue._storage.records import Features, Signal, StoredClaim, StoredLink
 from stilltrue._storage.view import View
 from stilltrue._text.grammar import About
 from stilltrue._text.lexicon import HISTORIC, ROLES
@@ -21,26 +20,23 @@ from stilltrue._text.words import word_set
 
 
 def affinity_features(
-    cosine: float, earlier: Mapping[str, Any], later: Mapping[str, Any], rarity: Mapping[str, float]
+    cosine: float, earlier: Features, later: Features, rarity: Mapping[str, float]
 ) -> list[float]:
-    """Takes the two claims' `features`."""
-    before, after = earlier["attributes"], later["attributes"]
+    before, after = earlier.attributes, later.attributes
     agreement = sum(math.sqrt(share * after.get(name, 0.0)) for name, share in before.items())
-    terms = set(later["terms"])
-    shared = [rarity.get(term, 1.0) for term in earlier["terms"] if term in terms]
+    terms = set(later.terms)
+    shared = [rarity.get(term, 1.0) for term in earlier.terms if term in terms]
     return [
         cosine,
         agreement,
         max(shared, default=0.0),
-        len(shared) / max(len(earlier["terms"]), 1),
-        later["changes"],
+        len(shared) / max(len(earlier.terms), 1),
+        later.changes,
         sum(before.get(name, 0.0) for name in HISTORIC),
     ]
 
 
-def affinity(
-    cosine: float, earlier: Mapping[str, Any], later: Mapping[str, Any], heads: Heads
-) -> float:
+def affinity(cosine: float, earlier: Features, later: Features, heads: Heads) -> float:
     """At 0 and above, a pair is worth judging."""
     features = affinity_features(cosine, earlier, later, heads.rarity)
     *weights, bias = heads.affinity_weights
@@ -66,14 +62,18 @@ class Pairing:
     earlier: StoredClaim
     later: StoredClaim
     texts: tuple[str, str]
-    settled: Link | None = None
+    settled: StoredLink | None = None
     aliased: bool = False
 
 
 def pairings(
-    views: Sequence[View], new: StoredClaim, encoding: Vectors, heads: Heads, *, beyond: int = -1
+    views: Sequence[View],
+    new: StoredClaim,
+    encoding: Vectors,
+    heads: Heads,
+    is_other: Callable[[View, StoredClaim], bool],
 ) -> list[Pairing]:
-    """The claims in `views`, with keys above `beyond`, that are worth comparing with `new`."""
+    """The claims in `views` that are worth comparing with `new`."""
     ruled, scored = [], []
     # A small scope can afford to judge every doubtful pair. In a large one, chance resemblances
     # would cost more than the embedder, and some would fool the judge.
@@ -81,12 +81,12 @@ def pairings(
     for view in views:
         for other, cosine in _nearby(view, new, encoding):
             earlier, later = (other, new) if other.order < new.order else (new, other)
-            if other.key <= beyond or other.key == new.key or not _may_bear(earlier, later):
+            if other.key == new.key or not is_other(view, other) or not _may_bear(earlier, later):
                 continue
             texts = earlier.claim.text, later.claim.text
-            if link := by_rule(earlier, later, cosine):
+            if link := by_rule(earlier, later, cosine, heads.rarity):
                 ruled.append(Pairing(earlier, later, texts, link))
-            elif "terms" in other.claim.features:
+            elif other.claim.data is None:
                 alias = _alias_between(views, earlier, later)
                 score = affinity(cosine, earlier.claim.features, later.claim.features, heads)
                 if score + _MOST_ADDED < _WORTH_JUDGING:
@@ -111,7 +111,7 @@ def _nearby(view: View, new: StoredClaim, encoding: Vectors) -> Iterator[tuple[S
     nearest = np.argpartition(cosines, -_NEAREST)[-_NEAREST:] if len(keys) > _NEAREST else rows
     found = {keys[row] for row in nearest} | view.labels.get(new.claim.label or "", set())
     found |= endings.candidates(view, new)
-    for tag in new.claim.features["tags"]:
+    for tag in new.claim.features.tags:
         tagged = view.tags.get(tag, set())
         is_telling = tag.startswith(("attribute:", "entity:")) and len(tagged) <= _COMMON_TAG
         found |= tagged if is_telling else set()
@@ -134,10 +134,10 @@ def _may_bear(earlier: StoredClaim, later: StoredClaim) -> bool:
 def _is_common_ground(stored: StoredClaim) -> bool:
     """Whether another speaker could mean the same thing by the same words."""
     features = stored.claim.features
-    if features.get("about") == About.PERSON:
-        return any(name not in ROLES for name in features["who"])
-    is_shared = features.get("plural") or features.get("about") == About.UNSAID
-    return features.get("about") == About.THING or bool(
+    if features.about == About.PERSON:
+        return any(name not in ROLES for name in features.who)
+    is_shared = features.plural or features.about == About.UNSAID
+    return features.about == About.THING or bool(
         is_shared and stored.claim.attribute in _SHARED_MATTERS
     )
 
@@ -146,7 +146,7 @@ def _alias_between(
     views: Sequence[View], earlier: StoredClaim, later: StoredClaim
 ) -> tuple[str, str] | None:
     """The two claims' words for their subject, if they differ and are known to be one."""
-    one, two = earlier.claim.features["who"], later.claim.features["who"]
+    one, two = earlier.claim.features.who, later.claim.features.who
     if not one or not two or not set(one).isdisjoint(two):
         return None
     for name in one:

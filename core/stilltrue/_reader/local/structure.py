@@ -7,7 +7,7 @@ rules move its odds.
 import math
 import re
 
-from stilltrue._storage.records import Claim, Modality, Signal
+from stilltrue._storage.records import FullClaim, Modality, Signal
 from stilltrue._text.grammar import About
 from stilltrue._text.lexicon import GROWS
 from stilltrue._text.words import content_stems, word_set
@@ -56,10 +56,10 @@ _DENIAL = re.compile(
 )
 
 
-def with_structure(change: float, earlier: Claim, later: Claim, *, aliased: bool) -> float:
+def with_structure(change: float, earlier: FullClaim, later: FullClaim, *, aliased: bool) -> float:
     """The judge's probability of a change, moved by the rules."""
     rival = one_valued(earlier, later, aliased=aliased)
-    grows = sum(p for name, p in earlier.features["attributes"].items() if name in GROWS)
+    grows = sum(p for name, p in earlier.features.attributes.items() if name in GROWS)
     shift = (
         ONE_VALUED * rival
         + RIVAL_NAMES * bool(rival and rival_names(earlier, later))
@@ -76,7 +76,7 @@ def with_structure(change: float, earlier: Claim, later: Claim, *, aliased: bool
         * (
             later.attribute == "name"
             and earlier.attribute != "name"
-            and bool(later.features["aliases"])
+            and bool(later.features.aliases)
         )
         + NO_NEW_NAME * _keeps_its_name(earlier, later)
         + DENIED * bool(_DENIAL.search(later.text))
@@ -85,27 +85,27 @@ def with_structure(change: float, earlier: Claim, later: Claim, *, aliased: bool
     return float(odds / (1 + odds))
 
 
-def one_valued(earlier: Claim, later: Claim, *, aliased: bool) -> float:
+def one_valued(earlier: FullClaim, later: FullClaim, *, aliased: bool) -> float:
     """How likely it is that one subject is given two values of a one-valued attribute."""
     one, two = earlier.features, later.features
     if _is_the_speakers(earlier) or _is_the_speakers(later):
         same_subject = _is_the_speakers(earlier) and _is_the_speakers(later)
     else:
-        same_subject = aliased or not set(one["who"]).isdisjoint(two["who"])
+        same_subject = aliased or not set(one.who).isdisjoint(two.who)
     if not same_subject or later.negated or later.signal in (Signal.ADD, Signal.SAME):
         return 0.0
-    if content_stems(earlier.value.split(" ")[-1]) & set(two["terms"]):
+    if content_stems(earlier.value.split(" ")[-1]) & set(two.terms):
         return 0.0  # the old value is said again, and only the judge can tell to what end
-    shares = ((p, name) for name, p in one["attributes"].items() if name in _ONE_A_PERSON)
-    return float(sum(p * two["attributes"].get(name, 0.0) for p, name in shares))
+    shares = ((p, name) for name, p in one.attributes.items() if name in _ONE_A_PERSON)
+    return float(sum(p * two.attributes.get(name, 0.0) for p, name in shares))
 
 
-def rival_names(earlier: Claim, later: Claim) -> bool | None:
+def rival_names(earlier: FullClaim, later: FullClaim) -> bool | None:
     """Whether two plain statements of a home, employer or manager name different ones."""
     for claim in (earlier, later):
-        sureness = claim.features["attributes"].get(earlier.attribute, 0.0)
+        sureness = claim.features.attributes.get(earlier.attribute, 0.0)
         is_plain = claim.modality is Modality.ASSERTED and not claim.negated
-        is_named = f"entity:{claim.value.casefold().split(' ')[0]}" in claim.features["tags"]
+        is_named = f"entity:{claim.value.casefold().split(' ')[0]}" in claim.features.tags
         if not (earlier.attribute in _NAMED and sureness >= 0.7 and is_plain and is_named):
             return None
     if Signal.END in (earlier.signal, later.signal):
@@ -113,43 +113,43 @@ def rival_names(earlier: Claim, later: Claim) -> bool | None:
     return earlier.value.casefold() != later.value.casefold()
 
 
-def plausibility(earlier: Claim, later: Claim) -> float:
+def plausibility(earlier: FullClaim, later: FullClaim) -> float:
     """From 0 to 1: a change needs a state that can end, and a cue or a rival value."""
-    before, after = earlier.features["attributes"], later.features["attributes"]
+    before, after = earlier.features.attributes, later.features.attributes
     is_state = sum(share for name, share in before.items() if name not in _CANNOT_END)
     rival = sum(
         (p * after.get(name, 0)) ** 0.5 for name, p in before.items() if name not in _MANY_VALUED
     )
-    return float(min(1.0, is_state * 1.15) * min(1.0, later.features["changes"] + rival))
+    return float(min(1.0, is_state * 1.15) * min(1.0, later.features.changes + rival))
 
 
-def _is_the_speakers(claim: Claim) -> bool:
+def _is_the_speakers(claim: FullClaim) -> bool:
     """Who "my manager" is, is a fact about the speaker."""
     features = claim.features
-    if features["who"] == [claim.attribute]:
+    if features.who == (claim.attribute,):
         return not _POSSESSIVE.search(claim.text)
-    return not features["who"] and features["about"] in _OF_THE_SPEAKER
+    return not features.who and features.about in _OF_THE_SPEAKER
 
 
-def _keeps_its_name(earlier: Claim, later: Claim) -> bool:
+def _keeps_its_name(earlier: FullClaim, later: FullClaim) -> bool:
     """What a pet or a person is called stands until another name, or an ending, is given."""
-    known = set(earlier.features["tags"])
-    is_new = any(tag.startswith("entity:") and tag not in known for tag in later.features["tags"])
+    known = set(earlier.features.tags)
+    is_new = any(tag.startswith("entity:") and tag not in known for tag in later.features.tags)
     return bool(_CALLED.search(earlier.text)) and not is_new and later.signal is Signal.NONE
 
 
-def _prefers_another(earlier: Claim, later: Claim) -> bool:
+def _prefers_another(earlier: FullClaim, later: FullClaim) -> bool:
     """One can like window seats and aisle seats, but prefer only one kind."""
     one, two = (_PREFERRED.search(claim.text.casefold()) for claim in (earlier, later))
     is_own = _is_the_speakers(earlier) and _is_the_speakers(later)
     return bool(is_own and one and two and one[2] == two[2] and one[1] != two[1])
 
 
-def _gives_another_figure(earlier: Claim, later: Claim) -> bool:
+def _gives_another_figure(earlier: FullClaim, later: FullClaim) -> bool:
     """A new time, amount or dose, said of something that the earlier claim names."""
     old, new = (set(_FIGURE.findall(claim.text.casefold())) for claim in (earlier, later))
-    terms, known = set(later.features["terms"]), set(earlier.features["terms"])
-    is_a_thing = later.features["about"] in (About.THING, About.PERSON)
+    terms, known = set(later.features.terms), set(earlier.features.terms)
+    is_a_thing = later.features.about in (About.THING, About.PERSON)
     subject = content_stems(later.subject) if is_a_thing else frozenset()
     return bool(
         earlier.attribute in _FIGURES
@@ -161,26 +161,26 @@ def _gives_another_figure(earlier: Claim, later: Claim) -> bool:
     )
 
 
-def _leaves_behind(earlier: Claim, later: Claim) -> bool:
+def _leaves_behind(earlier: FullClaim, later: FullClaim) -> bool:
     """Whether a name in the earlier claim is what the later one drops or moves from."""
     left = (match[1].casefold() for match in _LEFT_BEHIND.finditer(later.text))
-    is_state = earlier.attribute not in _CANNOT_END and not earlier.features["who"]
-    return is_state and any(f"entity:{name}" in earlier.features["tags"] for name in left)
+    is_state = earlier.attribute not in _CANNOT_END and not earlier.features.who
+    return is_state and any(f"entity:{name}" in earlier.features.tags for name in left)
 
 
-def _is_about_someone_else(earlier: Claim, later: Claim) -> bool:
+def _is_about_someone_else(earlier: FullClaim, later: FullClaim) -> bool:
     one, two = earlier.features, later.features
     return (
-        one["about"] == About.SPEAKER
-        and two["about"] == About.PERSON
+        one.about == About.SPEAKER
+        and two.about == About.PERSON
         and earlier.attribute not in _HELD_BY_OTHERS
         and not _THE_SPEAKER.search(later.text)
-        and not any(f"entity:{name}" in one["tags"] for name in two["who"])
+        and not any(f"entity:{name}" in one.tags for name in two.who)
     )
 
 
-def _is_another_attribute(earlier: Claim, later: Claim) -> bool:
-    before, after = earlier.features["attributes"], later.features["attributes"]
+def _is_another_attribute(earlier: FullClaim, later: FullClaim) -> bool:
+    before, after = earlier.features.attributes, later.features.attributes
     return (
         later.signal is not Signal.END
         and sum(min(share, after.get(name, 0.0)) for name, share in before.items()) < 0.1

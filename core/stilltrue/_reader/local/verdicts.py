@@ -1,12 +1,15 @@
 """Turns a pair of claims into a link: by rule where that is enough, or from the judge's verdict."""
 
+from collections.abc import Mapping
+
 from stilltrue._beliefs import endings
 from stilltrue._beliefs.paraphrase import same_gist
 from stilltrue._models.judge import Verdict
 from stilltrue._reader.local.structure import rival_names, with_structure
-from stilltrue._storage.records import Claim, Link, Modality, Relation, Signal, StoredClaim
+from stilltrue._storage.records import FullClaim, Modality, Signal, StoredClaim, StoredLink
 from stilltrue._text.lexicon import HISTORIC
 from stilltrue._text.words import word_set, words
+from stilltrue.records import Relation
 
 SUPERSEDES_FROM = 0.78
 CONTESTS_FROM = 0.72
@@ -17,25 +20,27 @@ _ON_THE_DAY = word_set("today yesterday just tonight this spent paid")
 _REASONS = {Signal.CHANGE: "a change was stated", Signal.END: "an end was stated"}
 
 
-def by_rule(earlier: StoredClaim, later: StoredClaim, cosine: float) -> Link | None:
+def by_rule(
+    earlier: StoredClaim, later: StoredClaim, cosine: float, rarity: Mapping[str, float]
+) -> StoredLink | None:
     one, two = earlier.claim, later.claim
     if one.label is not None and one.label == two.label:
         if "".join(words(one.value)) == "".join(words(two.value)):
-            return Link(earlier.key, later.key, Relation.REPEATS, "the same value")
-        relation = Relation.CONTESTS if two.features.get("hedged") else Relation.SUPERSEDES
-        return Link(earlier.key, later.key, relation, f"a new {one.label}")
+            return StoredLink(earlier.key, later.key, Relation.REPEATS, "the same value")
+        relation = Relation.CONTESTS if two.features.hedged else Relation.SUPERSEDES
+        return StoredLink(earlier.key, later.key, relation, f"a new {one.label}")
     if cosine >= _MAY_REPEAT and earlier.role == later.role and _is_said_again(earlier, later):
-        return Link(earlier.key, later.key, Relation.REPEATS, "says the same")
-    if endings.ends_claim(earlier, later):
-        return Link(earlier.key, later.key, Relation.SUPERSEDES, "it was named as over")
+        return StoredLink(earlier.key, later.key, Relation.REPEATS, "says the same")
+    if endings.ends_claim(earlier, later, rarity):
+        return StoredLink(earlier.key, later.key, Relation.SUPERSEDES, "it was named as over")
     return None
 
 
 def by_verdict(
     earlier: StoredClaim, later: StoredClaim, verdict: Verdict, *, aliased: bool
-) -> Link | None:
-    def link(relation: Relation, reason: str) -> Link:
-        return Link(earlier.key, later.key, relation, reason)
+) -> StoredLink | None:
+    def link(relation: Relation, reason: str) -> StoredLink:
+        return StoredLink(earlier.key, later.key, relation, reason)
 
     if verdict.repeat >= REPEATS_FROM:
         is_echo = (earlier.role == "user") != (later.role == "user")
@@ -50,7 +55,7 @@ def by_verdict(
     if change < CONTESTS_FROM:
         is_close = max(change, verdict.change / 2) >= READ_TOGETHER_FROM and not same_message
         return link(Relation.APART, "a later word on the matter") if is_close else None
-    if later.claim.features.get("hedged"):
+    if later.claim.features.hedged:
         return link(Relation.CONTESTS, "a hedged statement disagrees")
     if earlier.name != later.name and earlier.role == later.role == "user" and not signalled:
         return link(Relation.CONTESTS, "two speakers disagree")
@@ -71,6 +76,6 @@ def _is_said_again(earlier: StoredClaim, later: StoredClaim) -> bool:
     return is_restated or (one.attribute not in HISTORIC and same_gist(one, two))
 
 
-def _are_comparable(one: Claim, two: Claim) -> bool:
-    are_read = "terms" in one.features and "terms" in two.features
+def _are_comparable(one: FullClaim, two: FullClaim) -> bool:
+    are_read = one.data is None and two.data is None
     return are_read and one.subject == two.subject and one.modality is two.modality

@@ -80,6 +80,11 @@ class EmbeddedIndex:
                     logger.warning("The index failed (%s), and will be rebuilt.", error)
                     self.close()
 
+    def after_fork(self) -> object:
+        engine, self._engine, self._versions = self._engine, None, {}
+        self._lock = threading.RLock()
+        return engine
+
     def close(self) -> None:
         """Deletes the shard. A later search makes another."""
         with self._lock:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from stilltrue._storage.index.embedded import EmbeddedIndex
 from stilltrue._storage.index.engine import Search
-from stilltrue._storage.index.server import ServerIndex
+from stilltrue._storage.index.server import ServerIndex, identify
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.records import StoredScope
 from stilltrue.errors import StoreError
@@ -35,17 +35,21 @@ class Index(Protocol):
     def unload(self, scope_key: int) -> None:
         """Frees what this process holds for the scope."""
 
+    def after_fork(self) -> object:
+        """Starts afresh in a child, and returns the parent's engine, which must stay untouched."""
+
     def close(self) -> None: ...
 
 
 def open_index(
     ledger: Ledger, folder: Path | None, qdrant: Qdrant | None, on_lag: Callable[[str], None]
 ) -> Index:
-    """Does no I/O, so a store opens while its index is down."""
+    """Asks nothing of the index, so a store opens while that is down."""
     if qdrant is None:
         return EmbeddedIndex(ledger, folder and folder / "index")
     if find_spec("qdrant_client") is None:
         raise StoreError(
             "A Qdrant server needs qdrant-client. Install stilltrue with its `qdrant` extra."
         )
+    identify(ledger)
     return ServerIndex(ledger, qdrant, on_lag)

@@ -4,7 +4,7 @@ from stilltrue._storage.index import keywords
 from stilltrue._storage.index.engine import Point
 from stilltrue._storage.ledger import claims, episodes
 from stilltrue._storage.ledger.database import Connection
-from stilltrue._storage.records import Origin, episode_key_of, passage_key
+from stilltrue._storage.records import episode_key_of, passage_key
 
 
 def points_of(connection: Connection, episode_keys: list[int]) -> list[Point]:
@@ -12,7 +12,7 @@ def points_of(connection: Connection, episode_keys: list[int]) -> list[Point]:
     points: list[Point] = []
     times: dict[int, float] = {}
     for episode, vectors in episodes.load_with_vectors(connection, episode_keys):
-        if episode.origin in (Origin.VALUE, Origin.CONSTANT):
+        if not episode.is_message:
             continue
         at = times[episode.key] = episode.at.timestamp()
         for number, (start, end) in enumerate(() if episode.faded else episode.passages):

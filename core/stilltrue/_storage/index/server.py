@@ -105,6 +105,11 @@ class ServerIndex:
     def unload(self, scope_key: int) -> None:
         """The process holds nothing for a scope."""
 
+    def after_fork(self) -> object:
+        engine, self._engine, self._prepared = self._engine, None, None
+        self._lock, self._feeders = threading.Lock(), threading.Semaphore(_MOST_FEEDERS)
+        return engine
+
     def close(self) -> None:
         with self._lock:
             engine, self._engine = self._engine, None
@@ -220,5 +225,5 @@ def _stamp(scope: StoredScope) -> str:
 
 
 def _embedding(connection: Connection) -> Embedding:
-    size, name = settings.read(connection).get("embedder", "1 none").split(" ", 1)
-    return Embedding(name, int(size))
+    name, size = settings.embedder(connection)
+    return Embedding(name or "none", size or 1)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import asdict, fields
 from datetime import datetime
 from typing import Any
 
@@ -10,22 +10,24 @@ import numpy as np
 import sqlalchemy as sa
 
 from stilltrue._models.vectors import Vectors
-from stilltrue._storage.ledger import episodes
+from stilltrue._storage.ledger import decisions, episodes
 from stilltrue._storage.ledger.columns import pack, unpack
 from stilltrue._storage.ledger.schema import claims, links
 from stilltrue._storage.ledger.statements import in_chunks, listed, upsert
 from stilltrue._storage.records import (
     Author,
     Bundle,
-    Claim,
-    Link,
+    Features,
+    FullClaim,
     Modality,
-    Relation,
     Signal,
     StoredClaim,
+    StoredLink,
     episode_key_of,
 )
-from stilltrue.records import Status
+from stilltrue._text.endings import Ending
+from stilltrue._text.grammar import About
+from stilltrue.records import Relation, Status
 
 _OF_EPISODES = claims.c.episode_key.in_(listed("keys"))
 _LOAD = (
@@ -40,9 +42,12 @@ _LINKS = sa.select(links).join(claims, claims.c.key == links.c.later).where(_OF_
 _INSERT = sa.insert(claims)
 _UPDATE = sa.update(claims).where(claims.c.key == sa.bindparam("claim_key"))
 _UNLINK = sa.delete(links).where(
-    links.c.earlier == sa.bindparam("first"), links.c.later == sa.bindparam("second")
+    links.c.earlier == sa.bindparam("first"),
+    links.c.later == sa.bindparam("second"),
+    links.c.author == sa.bindparam("by"),
 )
-_CLAIM_FIELDS = [field.name for field in fields(Claim)]
+_CLAIM_FIELDS = ["end", *(f.name for f in fields(FullClaim) if f.name not in ("message", "data"))]
+_FEATURES = [field.name for field in fields(Features)]
 _NO_ENCODING: Vectors = np.empty(0, np.float32)
 
 
@@ -69,8 +74,12 @@ def update(connection: sa.Connection, changed: Iterable[StoredClaim]) -> None:
         connection.execute(_UPDATE, rows)
 
 
-def set_vector(connection: sa.Connection, key: int, vector: Vectors | None) -> None:
-    connection.execute(_UPDATE, {"claim_key": key, "vector": pack(vector)})
+def set_vectors(
+    connection: sa.Connection, key: int, encoding: Vectors | None, vector: Vectors | None
+) -> None:
+    connection.execute(
+        _UPDATE, {"claim_key": key, "encoding": pack(encoding), "vector": pack(vector)}
+    )
 
 
 def delete(connection: sa.Connection, keys: Iterable[int]) -> None:
@@ -78,7 +87,7 @@ def delete(connection: sa.Connection, keys: Iterable[int]) -> None:
         connection.execute(sa.delete(claims).where(claims.c.key.in_(chunk)))
 
 
-def link(connection: sa.Connection, new: Iterable[Link]) -> None:
+def link(connection: sa.Connection, new: Iterable[StoredLink]) -> None:
     rows = [
         {
             "earlier": link.earlier,
@@ -90,11 +99,11 @@ def link(connection: sa.Connection, new: Iterable[Link]) -> None:
         for link in new
     ]
     if rows:
-        connection.execute(upsert(connection, links, "relation", "reason", "author"), rows)
+        connection.execute(upsert(connection, links, "relation", "reason"), rows)
 
 
-def unlink(connection: sa.Connection, pairs: Iterable[tuple[int, int]]) -> None:
-    if rows := [{"first": earlier, "second": later} for earlier, later in pairs]:
+def unlink(connection: sa.Connection, gone: Iterable[tuple[int, int, Author]]) -> None:
+    if rows := [{"first": earlier, "second": later, "by": by.value} for earlier, later, by in gone]:
         connection.execute(_UNLINK, rows)
 
 
@@ -106,15 +115,16 @@ def bundles(connection: sa.Connection, episode_keys: Iterable[int]) -> Iterator[
             rows[row.episode_key].append(row)
         if rows:
             for later, earlier, relation, reason, by in connection.execute(_LINKS, {"keys": keys}):
-                found = Link(earlier, later, Relation(relation), reason, Author(by))
+                found = StoredLink(earlier, later, Relation(relation), reason, Author(by))
                 linked[episode_key_of(later)].append(found)
+        decided = decisions.load(connection, keys)
         for episode in episodes.load(connection, keys):
             own = rows.get(episode.key, ())
             stored = tuple(
                 StoredClaim(
                     key=row.key,
                     id=row.id,
-                    claim=claim_from_json(row.claim),
+                    claim=claim_from_json(row.claim, episode.id),
                     at=episode.at,
                     role=episode.role,
                     name=episode.name,
@@ -124,39 +134,55 @@ def bundles(connection: sa.Connection, episode_keys: Iterable[int]) -> Iterator[
                     retracted_at=row.retracted_at,
                     closed_at=row.closed_at,
                     faded=row.faded,
+                    overruled=row.overruled and claim_from_json(row.overruled, episode.id),
                 )
                 for row in own
             )
             encodings = tuple(unpack(row.encoding) if row.encoding else _NO_ENCODING for row in own)
-            yield Bundle(episode, stored, encodings, tuple(linked.get(episode.key, ())))
+            yield Bundle(
+                episode, stored, encodings, tuple(linked[episode.key]), tuple(decided[episode.key])
+            )
 
 
 def searchable(
     connection: sa.Connection, episode_keys: list[int]
-) -> Iterator[tuple[int, Claim, Vectors | None]]:
+) -> Iterator[tuple[int, FullClaim, Vectors | None]]:
     """The key, content and vector of each claim that has not faded."""
     for key, claim, blob in connection.execute(_SEARCHABLE, {"keys": episode_keys}).all():
-        yield key, claim_from_json(claim), unpack(blob) if blob else None
+        yield key, claim_from_json(claim, ""), unpack(blob) if blob else None
 
 
-def claim_to_json(claim: Claim) -> dict[str, Any]:
-    values = ((name, getattr(claim, name)) for name in _CLAIM_FIELDS)
+def claim_to_json(claim: FullClaim) -> dict[str, Any]:
+    """The form that a claim has in the ledger and in an export."""
+    values = {name: getattr(claim, name) for name in _CLAIM_FIELDS}
+    features = {name: getattr(claim.features, name) for name in _FEATURES}
+    features["ends"] = [asdict(ending) for ending in claim.features.ends]
+    values["features"] = features if claim.data is None else {"json": claim.data}
     return {
         name: value.isoformat() if isinstance(value, datetime) else value
-        for name, value in values
+        for name, value in values.items()
         if value is not None
     }
 
 
-def claim_from_json(data: Mapping[str, Any]) -> Claim:
-    values = dict(data)
+def claim_from_json(data: Mapping[str, Any], message: str) -> FullClaim:
+    values = {name: value for name, value in data.items() if name != "end"}
     values["modality"] = Modality(data["modality"])
     values["signal"] = Signal(data["signal"])
     values["author"] = Author(data["author"])
     for name in ("valid_from", "expires_at"):
         if name in data:
             values[name] = datetime.fromisoformat(data[name])
-    return Claim(**values)
+    features = dict(values.pop("features"))
+    if "json" in features:
+        return FullClaim(**values, message=message, data=features["json"])
+    features |= {name: tuple(features[name]) for name in ("who", "terms", "nodes", "tags")}
+    features["about"] = About(features["about"])
+    features["aliases"] = tuple(map(tuple, features["aliases"]))
+    features["ends"] = tuple(
+        Ending(tuple(each["terms"]), each["taste"], each["liked"]) for each in features["ends"]
+    )
+    return FullClaim(**values, message=message, features=Features(**features))
 
 
 def _row(stored: StoredClaim) -> dict[str, Any]:
@@ -169,4 +195,5 @@ def _row(stored: StoredClaim) -> dict[str, Any]:
         "closed_at": stored.closed_at,
         "faded": stored.faded,
         "claim": claim_to_json(stored.claim),
+        "overruled": stored.overruled and claim_to_json(stored.overruled),
     }

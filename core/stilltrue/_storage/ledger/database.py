@@ -26,6 +26,7 @@ class Ledger:
 
     def __init__(self, place: Path | str, *, create: bool = True) -> None:
         self._backend = _backend(place)
+        self.closed = False
         self._gate = ForkGate()
         self._engine = self._backend.engine
         self.location = self._backend.location
@@ -71,12 +72,16 @@ class Ledger:
             self._backend.scrub()
 
     def close(self) -> None:
-        """Closes the idle connections. A later transaction opens another."""
+        self.closed = True
         self._engine.dispose()
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise StoreError("This Memory is closed. Open another.")
 
     def before_fork(self) -> None:
         self._gate.shut()
-        self.close()
+        self._engine.dispose()
 
     def after_fork(self, *, in_child: bool) -> None:
         if in_child:
@@ -105,6 +110,7 @@ class Ledger:
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
+        self.require_open()
         gate = self._gate
         gate.enter()
         try:

@@ -55,7 +55,7 @@ def drop_vectors(connection: sa.Connection, scope: StoredScope) -> list[int]:
 
 
 def delete(connection: sa.Connection, keys: Iterable[int]) -> None:
-    """Their claims, links and jobs go with them."""
+    """Their claims, links, decisions and jobs go with them."""
     for chunk in in_chunks(keys):
         connection.execute(sa.delete(episodes).where(_LISTED), {"keys": chunk})
 
@@ -88,12 +88,14 @@ def _row(episode: StoredEpisode) -> dict[str, Any]:
         "used_at": episode.used_at,
         "passages": episode.passages,
         "text": episode.text,
+        "reader": episode.reader,
+        "llm_reader": episode.llm_reader,
     }
 
 
 def _episode(row: Sequence[Any]) -> StoredEpisode:
     key, id, origin, role, name, thread, at, offset, learnt_at, digest, *rest = row
-    faded, uses, used_at, passages, text = rest
+    faded, uses, used_at, passages, text, reader, llm_reader = rest
     return StoredEpisode(
         key=key,
         id=id,
@@ -109,8 +111,16 @@ def _episode(row: Sequence[Any]) -> StoredEpisode:
         faded=faded,
         uses=uses,
         used_at=used_at,
+        reader=reader,
+        llm_reader=llm_reader,
     )
 
 
 def _in_zone(at: datetime, offset: int) -> datetime:
     return at.astimezone(timezone(timedelta(seconds=offset))) if offset else at
+
+
+def count_by_reader(connection: sa.Connection) -> dict[str, int]:
+    """How many messages each reader, as "name@version", was the last to read."""
+    query = sa.select(episodes.c.reader, sa.func.count()).group_by(episodes.c.reader)
+    return {reader: count for reader, count in connection.execute(query) if reader}

@@ -57,6 +57,8 @@ episodes = sa.Table(
     sa.Column("passages", sa.JSON, nullable=False),
     sa.Column("text", sa.Text, nullable=False),
     sa.Column("vectors", sa.LargeBinary),  # one a passage; null until the embedder has run
+    sa.Column("reader", sa.Text),  # null until one has read it
+    sa.Column("llm_reader", sa.Text),
     sa.UniqueConstraint("scope_key", "id"),
     sqlite_autoincrement=True,
 )
@@ -74,8 +76,9 @@ claims = sa.Table(
     sa.Column("closed_at", Instant),
     sa.Column("faded", sa.Boolean, nullable=False),
     sa.Column("claim", sa.JSON, nullable=False),
-    sa.Column("encoding", sa.LargeBinary),  # the extractor's own vector, for the reconciler
+    sa.Column("encoding", sa.LargeBinary),  # the local models' own vector, for matching
     sa.Column("vector", sa.LargeBinary),  # the embedder's, for the index
+    sa.Column("overruled", sa.JSON(none_as_null=True)),
     sa.Index("claims_by_episode", "episode_key"),
 )
 
@@ -86,8 +89,26 @@ links = sa.Table(
     _owner("earlier", "claims.key", primary_key=True),
     sa.Column("relation", sa.Text, nullable=False),
     sa.Column("reason", sa.Text, nullable=False),
-    sa.Column("author", sa.Text, nullable=False),
+    sa.Column("author", sa.Text, primary_key=True),
     sa.Index("links_by_earlier", "earlier"),
+)
+
+# What users decided about words of their messages. Nothing here refers to a claim.
+decisions = sa.Table(
+    "decisions",
+    metadata,
+    _owner("episode_key", "episodes.key", primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("words_start", sa.Integer, nullable=False),
+    sa.Column("words_end", sa.Integer, nullable=False),
+    sa.Column("ruling", sa.Text, nullable=False),
+    sa.Column("at", Instant, nullable=False),
+    sa.Column("earlier_key", sa.BigInteger),
+    sa.Column("earlier_start", sa.Integer),
+    sa.Column("earlier_end", sa.Integer),
+    sa.Column("relation", sa.Text),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("author", sa.Text, nullable=False),
 )
 
 # The scope's version at which each episode last changed or was deleted. The version comes from

@@ -95,3 +95,15 @@ def finish(connection: sa.Connection, at: datetime) -> None:
 def _names(scope: StoredScope) -> list[str]:
     # Not among the settings, which every recall reads whole.
     return [f"{_PREFIX}{scope.key}/{field}" for field in Progress._fields]
+
+
+def embedder(connection: sa.Connection) -> tuple[str | None, int | None]:
+    """The name and size of the embedder that made the stored vectors, if there are any."""
+    if recorded := read(connection).get("embedder"):
+        size, name = recorded.split(" ", 1)
+        return name, int(size)
+    return None, None
+
+
+def record_embedder(connection: sa.Connection, name: str, size: int, *, anew: bool = False) -> None:
+    (write if anew else write_once)(connection, "embedder", f"{size} {name}")

@@ -1,10 +1,11 @@
 """Lets one process at a time consolidate. The hold lapses if its process dies."""
 
 import time
-from datetime import timedelta
+from collections.abc import Callable
+from datetime import datetime, timedelta
 
-from stilltrue._parts import Store
 from stilltrue._storage.ledger import settings
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue._upkeep.worker_names import has_died, new_name
 
 _NAME = "consolidating"
@@ -19,15 +20,16 @@ _unreleased: set[str] = set()
 class Lease:
     """It only saves work: passes that overlap do no harm."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, ledger: Ledger, now: Callable[[], datetime]) -> None:
+        self._ledger = ledger
+        self._now = now
         self._holder = new_name()
         self._held = ""
         self._renewed = 0.0
         self._watched = "", 0.0
 
     def take(self) -> bool:
-        with self._store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             found = settings.value(connection, _NAME)
         return (not found or self._has_lapsed(found)) and self._swap(found)
 
@@ -37,7 +39,7 @@ class Lease:
 
     def release(self) -> None:
         _unreleased.add(self._holder)
-        with self._store.ledger.write() as connection:
+        with self._ledger.write() as connection:
             settings.swap(connection, _NAME, self._held, "")
         _unreleased.discard(self._holder)
 
@@ -46,15 +48,15 @@ class Lease:
             self._watched = found, time.monotonic()
         until, _, holder = found.partition(" ")
         return (
-            float(until) <= self._store.now().timestamp()
+            float(until) <= self._now().timestamp()
             or time.monotonic() - self._watched[1] > _SILENT_SECONDS
             or holder in _unreleased
             or has_died(holder)
         )
 
     def _swap(self, expected: str) -> bool:
-        new = f"{(self._store.now() + _HOLD).timestamp()} {self._holder}"
-        with self._store.ledger.write() as connection:
+        new = f"{(self._now() + _HOLD).timestamp()} {self._holder}"
+        with self._ledger.write() as connection:
             is_ours = settings.swap(connection, _NAME, expected, new)
         self._held, self._renewed = new if is_ours else "", time.monotonic()
         return is_ours

@@ -5,10 +5,11 @@ import numpy as np
 from stilltrue._beliefs.aliases import other_names
 from stilltrue._beliefs.paraphrase import same_gist
 from stilltrue._beliefs.rivalry import neighbours, relinked, wins
-from stilltrue._storage.records import Author, Link, Relation, Signal, StoredClaim
+from stilltrue._storage.records import Author, Signal, StoredClaim, StoredLink
 from stilltrue._storage.view import View
 from stilltrue._text.lexicon import HISTORIC
-from stilltrue._upkeep.consolidation.scope_pass import Night
+from stilltrue._upkeep.consolidation.scope_pass import ScopePass
+from stilltrue.records import Relation
 
 _NEAREST = 32
 _CLOSE = 0.6
@@ -32,11 +33,11 @@ def are_one(view: View, one: StoredClaim, other: StoredClaim) -> bool:
     if _manner(one) != _manner(other):
         return False
     names = _aliases(view, one)
-    if names.isdisjoint(other.claim.features["who"]):
+    if names.isdisjoint(other.claim.features.who):
         names = set()
         if one.claim.subject != other.claim.subject:
             return False
-    if not same_gist(one.claim, other.claim, names and names.union(one.claim.features["who"])):
+    if not same_gist(one.claim, other.claim, names and names.union(one.claim.features.who)):
         return False
     return _is_free_to_join(view, one, other) and _is_free_to_join(view, other, one)
 
@@ -52,7 +53,7 @@ def _is_free_to_join(view: View, stored: StoredClaim, other: StoredClaim) -> boo
 
 def _is_mergeable(stored: StoredClaim) -> bool:
     claim = stored.claim
-    is_english = "who" in claim.features and not claim.features.get("foreign")
+    is_english = claim.data is None and not claim.features.foreign
     is_lasting = claim.expires_at is None and claim.attribute not in HISTORIC
     return is_english and is_lasting and not stored.faded
 
@@ -63,7 +64,7 @@ def _manner(stored: StoredClaim) -> tuple[object, ...]:
 
 
 def _aliases(view: View, stored: StoredClaim) -> set[str]:
-    return {other for name in stored.claim.features["who"] for other in other_names(view, name)}
+    return {other for name in stored.claim.features.who for other in other_names(view, name)}
 
 
 Pair = tuple[StoredClaim, StoredClaim]
@@ -72,30 +73,30 @@ _CLAIMS_PER_STEP = 32
 _REASON = "says the same"
 
 
-def merge(night: Night) -> None:
-    with night.reading() as view:
-        new = [stored for key in sorted(night.changed) for stored in view.claims_in(key)]
+def merge(run: ScopePass) -> None:
+    with run.reading() as view:
+        new = [stored for key in sorted(run.changed) for stored in view.claims_in(key)]
         # A new alias makes what was said under either name comparable.
-        names = {n for each in new for pair in each.claim.features.get("aliases", ()) for n in pair}
+        names = {n for each in new for pair in each.claim.features.aliases for n in pair}
         new += [stored for name in sorted(names) for stored in view.tagged(f"entity:{name}")]
     joined: dict[str, str] = {}
-    for keys in night.steps(dict.fromkeys(stored.key for stored in new), _CLAIMS_PER_STEP):
-        with night.reading() as view:
+    for keys in run.steps(dict.fromkeys(stored.key for stored in new), _CLAIMS_PER_STEP):
+        with run.reading() as view:
             found = (view.claims[key] for key in keys if key in view.claims)
             same = [(stored, other) for stored in found for other in duplicates(view, stored)]
-        if same and not night.dry_run:
-            same = _link(night, same)
+        if same and not run.dry_run:
+            same = _link(run, same)
         for pair in same:
             first, second = sorted(pair, key=lambda stored: stored.key)
             kept, merged = _root(joined, first.belief_id), _root(joined, second.belief_id)
             if kept != merged:
                 joined[merged] = kept
-                night.note(merged, "merged", second.claim.text, f"{_REASON} as {kept}")
+                run.note(merged, "merged", second.claim.text, f"{_REASON} as {kept}")
 
 
-def _link(night: Night, pairs: list[Pair]) -> list[Pair]:
+def _link(run: ScopePass, pairs: list[Pair]) -> list[Pair]:
     linked = []
-    with night.writing() as transaction:
+    with run.writing() as transaction:
         view, author = transaction.view, Author.CONSOLIDATION
         for pair in pairs:
             one, other = (view.claims.get(each.key) for each in pair)
@@ -104,7 +105,7 @@ def _link(night: Night, pairs: list[Pair]) -> list[Pair]:
             one, other = sorted((one, other), key=lambda stored: stored.order)
             evidence = view.evidence(one.belief_id)
             mistaken = relinked(view, evidence, other.belief_id, Relation.REPEATS, _REASON, author)
-            repeat = Link(one.key, other.key, Relation.REPEATS, _REASON, author)
+            repeat = StoredLink(one.key, other.key, Relation.REPEATS, _REASON, author)
             transaction.link([*mistaken, repeat])
             transaction.settle()
             linked.append((one, other))

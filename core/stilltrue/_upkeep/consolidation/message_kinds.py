@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from stilltrue._beliefs.decay import Talk, is_about_safety
+from stilltrue._beliefs.decay import MessageKind, is_about_safety
 from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors
+from stilltrue._reader.description import telling
 from stilltrue._storage.records import StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._text.emotion import emotional_weight
@@ -29,15 +30,7 @@ def is_between_people(view: View, episode: StoredEpisode) -> bool:
     )
 
 
-def telling(statement: str, encoding: Vectors, heads: Heads) -> float:
-    """How likely it is to say something about someone's life, past, present or planned."""
-    if statement.endswith(("?", "？")):
-        return 0.0
-    modality = heads.read(statement, encoding).modality
-    return 1 - modality["asked"] - modality["chatter"] - modality["hypothetical"]
-
-
-def kind_of(role: str, statements: Iterable[tuple[str, Vectors]], heads: Heads) -> Talk:
+def kind_of(role: str, statements: Iterable[tuple[str, Vectors]], heads: Heads) -> MessageKind:
     """Takes the statements that no belief quotes, each with its encoding."""
     if any(
         _is_foreign(text, heads)
@@ -45,8 +38,8 @@ def kind_of(role: str, statements: Iterable[tuple[str, Vectors]], heads: Heads) 
         or (role == "user" and _is_personal(text, encoding, heads))
         for text, encoding in statements
     ):
-        return Talk.TELLING
-    return Talk.IDLE if role == "user" else Talk.REPLY
+        return MessageKind.TELLING
+    return MessageKind.IDLE if role == "user" else MessageKind.REPLY
 
 
 def mentions_speaker(statement: str) -> bool:

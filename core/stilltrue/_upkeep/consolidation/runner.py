@@ -1,4 +1,4 @@
-"""Takes every scope through the steps, and reports what they did."""
+"""Takes every scope through the steps, on request or whenever the last pass is old enough."""
 
 import logging
 import threading
@@ -6,17 +6,22 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
-from stilltrue._parts import Store
+from stilltrue._models.embedder import CheckedEmbedder
+from stilltrue._models.local import LocalModels
+from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger import jobs, scopes, settings
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue._upkeep.consolidation.fading import fade
 from stilltrue._upkeep.consolidation.lease import Lease
 from stilltrue._upkeep.consolidation.merging import merge
 from stilltrue._upkeep.consolidation.promotion import promote
 from stilltrue._upkeep.consolidation.retention import delete_old
-from stilltrue._upkeep.consolidation.scope_pass import Night
+from stilltrue._upkeep.consolidation.scope_pass import ScopePass
 from stilltrue._upkeep.consolidation.settling import settle
 from stilltrue._upkeep.uses import Uses
+from stilltrue._write.transaction import Transactions
 from stilltrue.errors import ModelError, NotFoundError, StilltrueError, StoreError
 from stilltrue.records import Change, Report
 
@@ -24,8 +29,25 @@ _WAIT_SECONDS = 0.2
 
 
 class Consolidator:
-    def __init__(self, store: Store, uses: Uses) -> None:
-        self._store = store
+    def __init__(
+        self,
+        ledger: Ledger,
+        index: Index,
+        transactions: Transactions,
+        uses: Uses,
+        embedder: CheckedEmbedder,
+        models: LocalModels,
+        retention: timedelta | None,
+    ) -> None:
+        self._ledger = ledger
+        self._transactions = transactions
+        self._steps: list[Callable[[ScopePass], None]] = [
+            partial(delete_old, retention=retention, ledger=ledger, index=index),
+            partial(promote, ledger=ledger, embedder=embedder, models=models),
+            merge,
+            settle,
+            partial(fade, models=models),
+        ]
         self._uses = uses
         self.stopping = threading.Event()
 
@@ -33,7 +55,7 @@ class Consolidator:
         """Waits its turn if another process is at it."""
         if dry_run:
             return self._every_scope(self._check_open, dry_run=True)
-        lease = Lease(self._store)
+        lease = Lease(self._ledger, self._transactions.now)
         while not lease.take():
             self.stopping.wait(_WAIT_SECONDS)
             self._check_open()
@@ -43,7 +65,7 @@ class Consolidator:
             lease.release()
 
     def run_if_due(self, every: timedelta) -> Report | None:
-        lease = Lease(self._store)
+        lease = Lease(self._ledger, self._transactions.now)
         if not (self._is_due(every) and lease.take()):
             return None
         try:
@@ -52,9 +74,9 @@ class Consolidator:
             lease.release()
 
     def _is_due(self, every: timedelta) -> bool:
-        with self._store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             last = settings.finished_at(connection)
-        return last is None or abs(self._store.now() - last) >= every
+        return last is None or abs(self._transactions.now() - last) >= every
 
     def _check_open(self) -> None:
         if self.stopping.is_set():
@@ -65,14 +87,14 @@ class Consolidator:
             self._check_open()
             lease.renew()
 
-        began = self._store.now()
+        began = self._transactions.now()
         report = self._every_scope(keep_alive, dry_run=False)
-        with self._store.ledger.write() as connection:
+        with self._ledger.write() as connection:
             settings.finish(connection, began)
         return report
 
     def _every_scope(self, keep_alive: Callable[[], None], *, dry_run: bool) -> Report:
-        with self._store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             names = [scope.name for scope in scopes.every(connection)]
         changes: dict[str, tuple[Change, ...]] = {}
         outage = None
@@ -92,17 +114,17 @@ class Consolidator:
     def _one_scope(
         self, name: str, keep_alive: Callable[[], None], *, dry_run: bool
     ) -> tuple[Change, ...]:
-        store, now = self._store, self._store.now()
+        now = self._transactions.now()
         used = self._uses.count(name, dry_run=dry_run)
-        with store.ledger.read() as connection:
+        with self._ledger.read() as connection:
             if (scope := scopes.find(connection, name)) is None:
                 return ()
             last = settings.of_scope(connection, scope)
             changed = set(scopes.changed_since(connection, scope, last.version if last else 0))
             queue = [job for job in jobs.queued(connection) if job.scope == name and job.due_at]
         busy = {job.episode_key for job in queue}
-        night = Night(
-            store=store,
+        one = ScopePass(
+            transactions=self._transactions,
             scope=name,
             now=now,
             last=last.at if last else None,
@@ -111,25 +133,25 @@ class Consolidator:
             dry_run=dry_run,
             keep_alive=keep_alive,
         )
-        for step in (delete_old, promote, merge, settle, fade):
-            step(night)
-        deleted = {change.id for change in night.changes if change.action == "deleted"}
+        for step in self._steps:
+            step(one)
+        deleted = {change.id for change in one.changes if change.action == "deleted"}
         for episode in (each for each in used if each.id not in deleted):
-            night.note(episode.id, "reinforced", episode.text, "recalled")
+            one.note(episode.id, "reinforced", episode.text, "recalled")
         if not dry_run:
             # Last, so that a pass that is killed is done again.
-            with store.ledger.write() as connection:
+            with self._ledger.write() as connection:
                 locked = scopes.lock(connection, name, create=False)
                 if locked and locked.key == scope.key:
                     scopes.log_changes(connection, locked, busy)  # passed over, so still new
                     settings.record(connection, locked, settings.Progress(scope.version, now))
-        return tuple(night.changes)
+        return tuple(one.changes)
 
 
 _LOOK_SECONDS = 60.0
 _RETRY_SECONDS = 900.0
 _CLOSE_SECONDS = 5.0
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("stilltrue.consolidation.schedule")  # the documented name
 
 
 class Schedule:

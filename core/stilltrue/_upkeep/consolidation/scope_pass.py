@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
 
-from stilltrue._parts import Store
 from stilltrue._storage.ledger.statements import in_chunks
 from stilltrue._storage.view import View
-from stilltrue._write.transaction import Transaction
+from stilltrue._write.transaction import Transaction, Transactions
 from stilltrue.records import Change
 
 T = TypeVar("T")
@@ -18,10 +17,10 @@ _STEP = 256
 
 
 @dataclass(slots=True, kw_only=True)
-class Night:
+class ScopePass:
     """`changed` are the episodes written since the pass at `last`; `busy` ones have jobs queued."""
 
-    store: Store
+    transactions: Transactions
     scope: str
     now: datetime
     last: datetime | None
@@ -32,10 +31,10 @@ class Night:
     changes: list[Change] = field(default_factory=list)
 
     def reading(self) -> AbstractContextManager[View]:
-        return self.store.reading(self.scope)
+        return self.transactions.reading(self.scope)
 
     def writing(self) -> AbstractContextManager[Transaction]:
-        return self.store.writing(self.scope, create=False)
+        return self.transactions.writing(self.scope, create=False)
 
     def steps(self, work: Iterable[T], size: int = _STEP) -> Iterator[list[T]]:
         """Small enough that live traffic gets the lock in between."""

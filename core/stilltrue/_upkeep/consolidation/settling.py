@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 
 from stilltrue._beliefs.rivalry import neighbours
 from stilltrue._beliefs.status import leading, status_at, support
-from stilltrue._storage.records import Author, Relation, StoredClaim
+from stilltrue._storage.records import Author, StoredClaim
 from stilltrue._storage.view import View
-from stilltrue._upkeep.consolidation.scope_pass import Night
+from stilltrue._upkeep.consolidation.scope_pass import ScopePass
 from stilltrue._write.restore import prefer
-from stilltrue.records import Status
+from stilltrue.records import Relation, Status
 
 _TIMES_THE_DOUBT = 4
 _MAY_BE_A_CHANGE = 0.3
@@ -39,7 +39,7 @@ def _outweighs(one: Sequence[StoredClaim], other: Sequence[StoredClaim], now: da
         return False
     if one[-1].order < other[-1].order and (now - other[-1].at < _GRACE or _tells_of_change(other)):
         return False
-    is_hedged = all(stored.claim.features.get("hedged") for stored in other)
+    is_hedged = all(stored.claim.features.hedged for stored in other)
     # Between two plain statements, the extractor's own doubt is no evidence.
     has_grounds = is_hedged or _mentions(one) > _mentions(other)
     return has_grounds and 1 - support(other) > _TIMES_THE_DOUBT * (1 - support(one))
@@ -47,7 +47,7 @@ def _outweighs(one: Sequence[StoredClaim], other: Sequence[StoredClaim], now: da
 
 def _tells_of_change(evidence: Sequence[StoredClaim]) -> bool:
     """However unsure, it says that the older evidence is out of date."""
-    return any(stored.claim.features.get("changes", 0) >= _MAY_BE_A_CHANGE for stored in evidence)
+    return any(stored.claim.features.changes >= _MAY_BE_A_CHANGE for stored in evidence)
 
 
 def _mentions(evidence: Sequence[StoredClaim]) -> int:
@@ -57,22 +57,22 @@ def _mentions(evidence: Sequence[StoredClaim]) -> int:
 _REASON = "the evidence favours one side"
 
 
-def settle(night: Night) -> None:
-    with night.reading() as view:
+def settle(run: ScopePass) -> None:
+    with run.reading() as view:
         contested = {s.belief_id for s in view.claims.values() if s.status is Status.CONTESTED}
-        winners = [id for id in sorted(contested) if any(beaten_by(view, id, night.now))]
-        for id in winners if night.dry_run else ():
-            for loser in beaten_by(view, id, night.now):
-                _note(night, view, id, loser)
-    for ids in night.steps(() if night.dry_run else winners):
-        with night.writing() as transaction:
+        winners = [id for id in sorted(contested) if any(beaten_by(view, id, run.now))]
+        for id in winners if run.dry_run else ():
+            for loser in beaten_by(view, id, run.now):
+                _note(run, view, id, loser)
+    for ids in run.steps(() if run.dry_run else winners):
+        with run.writing() as transaction:
             for id in ids:
-                for loser in list(beaten_by(transaction.view, id, night.now)):
-                    _note(night, transaction.view, id, loser)
+                for loser in list(beaten_by(transaction.view, id, run.now)):
+                    _note(run, transaction.view, id, loser)
                     prefer(transaction, id, loser, _REASON, Author.CONSOLIDATION)
                 transaction.settle()
 
 
-def _note(night: Night, view: View, winner: str, loser: str) -> None:
+def _note(run: ScopePass, view: View, winner: str, loser: str) -> None:
     text = leading(view.evidence(loser)).claim.text
-    night.note(loser, "settled", text, f"{winner} has the better evidence")
+    run.note(loser, "settled", text, f"{winner} has the better evidence")

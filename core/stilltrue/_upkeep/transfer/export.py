@@ -5,28 +5,29 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
-from stilltrue._parts import Store
 from stilltrue._storage.ledger import jobs
 from stilltrue._storage.ledger.claims import claim_to_json
+from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.ledger.state import export_scope
-from stilltrue._storage.records import StoredClaim, StoredEpisode
+from stilltrue._storage.records import FullClaim, StoredClaim, StoredEpisode, UserDecision, Words
 from stilltrue._storage.view import View
+from stilltrue._storage.views import Views
+from stilltrue._text.forgotten import portable
 from stilltrue._upkeep.transfer import VERSION
-from stilltrue._write import forgotten_words
 
 Record = dict[str, Any]
 
 
-def export(store: Store, scope: str) -> list[Record]:
+def export(ledger: Ledger, views: Views, scope: str) -> list[Record]:
     queued = defaultdict(list)
-    with store.ledger.read() as connection:
+    with ledger.read() as connection:
         state = list(export_scope(connection, scope))
         for job in jobs.queued(connection):
             queued[job.episode_key].append(job.kind)
-    with store.reading(scope) as view:
+    with views.reading(scope) as view:
         records = [_episode(view, view.episodes[key], queued[key]) for key in sorted(view.episodes)]
         if view.buried:
-            hashes = forgotten_words.portable(view.scope.secret, view.buried)
+            hashes = portable(view.scope.secret, view.buried)
             records.append({"type": "forgotten", "hashes": [each.hex() for each in hashes]})
     return [{"version": VERSION, **record} for record in (*records, *state)]
 
@@ -45,13 +46,16 @@ def _episode(view: View, episode: StoredEpisode, queued: list[str]) -> Record:
         "faded": episode.faded,
         "uses": episode.uses,
         "used_at": _time(episode.used_at),
+        "reader": episode.reader,
+        "llm_reader": episode.llm_reader,
+        "decisions": [_decision(view, each) for each in view.decisions.get(episode.key, ())],
         "queued": sorted(queued),
         "claims": [_claim(view, stored) for stored in view.claims_in(episode.key)],
     }
 
 
 def _claim(view: View, stored: StoredClaim) -> Record:
-    links = view.links.get(stored.key, {})
+    links = sorted(view.links_of(stored.key), key=lambda link: (link.earlier, link.author))
     return {
         "id": stored.id,
         "belief": stored.belief_id,
@@ -60,19 +64,43 @@ def _claim(view: View, stored: StoredClaim) -> Record:
         "retracted_at": _time(stored.retracted_at),
         "closed_at": _time(stored.closed_at),
         "faded": stored.faded,
-        # Through JSON, so that the caller gets plain data and none of the view's.
-        "claim": json.loads(json.dumps(claim_to_json(stored.claim))),
+        "claim": _plain(stored.claim),
+        "overruled": stored.overruled and _plain(stored.overruled),
         "links": [
             {
-                "earlier": view.claims[key].id,
-                "relation": links[key].relation.value,
-                "reason": links[key].reason,
-                "author": links[key].author.value,
+                "earlier": view.claims[link.earlier].id,
+                "relation": link.relation.value,
+                "reason": link.reason,
+                "author": link.author.value,
             }
-            for key in sorted(links)
-            if links[key].later == stored.key
+            for link in links
+            if link.later == stored.key
         ],
     }
+
+
+def _decision(view: View, decision: UserDecision) -> Record:
+    def place(words: Words) -> Record:
+        return {
+            "message": view.episodes[words.episode_key].id,
+            "start": words.start,
+            "end": words.end,
+        }
+
+    return {
+        "words": place(decision.words),
+        "ruling": decision.ruling.value,
+        "at": _time(decision.at),
+        "earlier": decision.earlier and place(decision.earlier),
+        "relation": decision.relation and decision.relation.value,
+        "reason": decision.reason,
+        "author": decision.author.value,
+    }
+
+
+def _plain(claim: FullClaim) -> Any:
+    """Through JSON, so that the caller gets plain data and none of the view's."""
+    return json.loads(json.dumps(claim_to_json(claim)))
 
 
 def _time(moment: datetime | None) -> str | None:

@@ -1,239 +1,238 @@
-"""Turns exported episodes back into records, checking all that recall will rely on."""
+"""Checks every record to be loaded, ours or mem0's, before anything is written."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from enum import StrEnum
+from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Annotated, Any, Self
 
-from stilltrue import _arguments, _limits
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictStr,
+    ValidationError,
+    model_validator,
+)
+
+from stilltrue import _limits
+from stilltrue._arguments import optional_name, optional_time, storable
+from stilltrue._beliefs.decay import USES_LIKE_A_MENTION
 from stilltrue._messages import Message, checked_role
+from stilltrue._storage.ledger.claims import claim_from_json
 from stilltrue._storage.ledger.state import RECORD_TYPES
 from stilltrue._storage.records import (
     Author,
-    Claim,
+    FullClaim,
     Modality,
     Origin,
-    Relation,
+    Ruling,
     Signal,
     StoredClaim,
     StoredEpisode,
 )
+from stilltrue._text.forgotten import KEY_BYTES, TOMBSTONE_BYTES
+from stilltrue._text.grammar import About
 from stilltrue._upkeep.transfer import VERSION
-from stilltrue._write.forgotten_words import KEY_BYTES, TOMBSTONE_BYTES
-from stilltrue._write.observe import ANALYSE, REFINE, new_episode
+from stilltrue._write.observe import new_episode
+from stilltrue._write.transaction import ANALYSE
 from stilltrue.errors import InputError
-from stilltrue.records import Status
+from stilltrue.records import Relation, Status
 
-E = TypeVar("E", bound=StrEnum)
-T = TypeVar("T")
+MOST_RECORDS = 1_000_000
 
-_LARGEST_COUNT = 2**30
-
-
-class Fields:
-    """A field that is missing or null takes its default, and is an error if it has none."""
-
-    def __init__(self, data: object) -> None:
-        if not isinstance(data, Mapping):
-            raise InputError(f"An object was expected, not {type(data).__name__}.")
-        self._data = data
-
-    def __contains__(self, name: str) -> bool:
-        return self._data.get(name) is not None
-
-    def get(self, name: str, kind: type[T], default: T | None = None) -> T:
-        value = self._data[name] if name in self else default
-        if value is None:
-            raise InputError(f"`{name}` is missing.")
-        if not isinstance(value, kind):
-            raise InputError(f"`{name}` must be {kind.__name__}, not {type(value).__name__}.")
-        return value
-
-    def text(self, name: str, limit: int = _limits.MESSAGE_CHARACTERS) -> str:
-        return _arguments.storable(_arguments.checked_text(self.get(name, str), f"`{name}`", limit))
-
-    def name(self, name: str) -> str | None:
-        return _arguments.optional_name(self._data.get(name), f"`{name}`")
-
-    def id(self, name: str = "id") -> str:
-        if (id := self.name(name)) is None:
-            raise InputError(f"`{name}` is missing.")
-        return id
-
-    def time(self, name: str) -> datetime | None:
-        return _arguments.optional_time(self._data.get(name) or None, f"`{name}`")
-
-    def count(self, name: str) -> int:
-        count = _arguments.checked_count(self.get(name, int, 0), f"`{name}`")
-        return min(count, _LARGEST_COUNT)
-
-    def share(self, name: str) -> float:
-        value = self._data.get(name)
-        if not isinstance(value, int | float) or math.isnan(value) or not 0 <= value <= 1:
-            raise InputError(f"`{name}` must be a number from 0 to 1.")
-        return value
-
-    def choice(self, name: str, kind: type[E]) -> E:
-        if (value := self.get(name, str)) not in tuple(kind):
-            raise InputError(f"`{name}` must be one of {', '.join(kind)}.")
-        return kind(value)
-
-    def each(self, name: str, kind: type[T]) -> list[T]:
-        values: list[Any] = self.get(name, list, [])
-        if not all(isinstance(value, kind) for value in values):
-            raise InputError(f"`{name}` must be a list of {kind.__name__}.")
-        return values
+_as_name = BeforeValidator(partial(optional_name, what="It"))
+_as_time = BeforeValidator(lambda value: optional_time(value or None, "It"))
+Text = Annotated[
+    StrictStr,
+    BeforeValidator(lambda text: storable(text) if isinstance(text, str) else text),
+    Field(max_length=_limits.MESSAGE_CHARACTERS),
+]
+Id = Annotated[str, _as_name]
+Name = Annotated[str | None, _as_name]
+Time = Annotated[datetime, _as_time]
+OptionalTime = Annotated[datetime | None, _as_time]
+Role = Annotated[str, AfterValidator(partial(checked_role, what="It"))]
+Count = Annotated[int, Field(strict=True, ge=0), AfterValidator(lambda count: min(count, 2**30))]
+Share = Annotated[float, Field(strict=True, ge=0, le=1)]
 
 
-@dataclass(frozen=True, slots=True)
-class NamedLink:
+class _Record(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_missing(cls, data: object) -> object:
+        return (
+            {k: v for k, v in data.items() if v is not None} if isinstance(data, Mapping) else data
+        )
+
+
+class _Ending(_Record):
+    terms: list[Text] = []
+    taste: StrictBool
+    liked: StrictBool
+
+
+class _Features(_Record):
+    about: About
+    who: list[Text] = []
+    plural: StrictBool = False
+    terms: list[Text] = []
+    attributes: dict[Text, Share]
+    needs: dict[Text, Share]
+    changes: Share
+    hedged: StrictBool = False
+    aliases: list[tuple[Text, Text]] = []
+    ends: list[_Ending] = []
+    nodes: list[Text] = []
+    tags: list[Text] = []
+    foreign: StrictBool = False
+    compound: StrictBool = False
+
+
+class _Value(_Record):
+    data: StrictStr = Field(alias="json")
+
+
+class _Claim(_Record):
+    start: Count
+    end: Count
+    text: Text
+    subject: Text
+    attribute: Text
+    value: Text
+    modality: Modality
+    signal: Signal
+    negated: StrictBool
+    single: StrictBool
+    confidence: Share
+    salience: Share
+    valid_from: OptionalTime = None
+    expires_at: OptionalTime = None
+    note: Text | None = None
+    label: Text | None = None
+    author: Author
+    reader: Name = None
+    features: _Features | _Value
+
+    def quoting(self, episode: StoredEpisode) -> FullClaim:
+        if (
+            not self.text
+            or self.end - self.start != len(self.text)
+            or self.text != episode.text[self.start : self.end]
+        ):
+            raise InputError(
+                "A claim doesn't quote its message. To change a belief, use correct()."
+            )
+        claim = claim_from_json(
+            self.model_dump(mode="json", exclude_none=True, by_alias=True), episode.id
+        )
+        try:
+            if episode.origin is Origin.VALUE or claim.data is not None:
+                json.loads(claim.data or "")
+                return claim
+        except (ValueError, RecursionError) as error:
+            raise InputError("A value's `json` is damaged.") from error
+        return replace(
+            claim, reader=claim.reader or ("llm@0" if claim.author is Author.LLM else "local@0")
+        )
+
+
+class NamedLink(_Record):
     """Keys belong to one store, so an export links claims by id."""
 
-    earlier: str
-    later: str
+    earlier: Id
     relation: Relation
-    reason: str
+    reason: Text
     author: Author
+
+    @model_validator(mode="after")
+    def _tell_a_correction_from_a_reading(self) -> Self:
+        if self.reason == "corrected by the assistant":  # the first exports put it down to an LLM
+            self.author = Author.ASSISTANT
+        return self
+
+
+class _StoredClaim(_Record):
+    id: Id
+    belief: Name = None
+    status: Status
+    valid_to: OptionalTime = None
+    retracted_at: OptionalTime = None
+    closed_at: OptionalTime = None
+    faded: StrictBool = False
+    claim: _Claim
+    overruled: _Claim | None = None
+    links: list[NamedLink] = []
+
+
+class Place(_Record):
+    message: Id
+    start: Count
+    end: Count
+
+
+class NamedDecision(_Record):
+    words: Place
+    ruling: Ruling
+    at: Time
+    earlier: Place | None = None
+    relation: Relation | None = None
+    reason: Text = ""
+    author: Author = Author.USER
+
+
+class _Episode(_Record):
+    id: Id
+    origin: Origin
+    role: Role
+    name: Name = None
+    thread: Name = None
+    at: Time
+    learnt_at: OptionalTime = None
+    text: Text
+    faded: StrictBool = False
+    uses: Count = 0
+    used_at: OptionalTime = None
+    reader: Name = None
+    llm_reader: Name = None
+    decisions: list[NamedDecision] | None = None
+    queued: list[StrictStr] = []
+    claims: list[_StoredClaim] = []
+
+
+class _Forgotten(_Record):
+    hashes: list[
+        Annotated[
+            str,
+            Field(pattern=f"^(?i:[0-9a-f]{{{2 * KEY_BYTES}}}|[0-9a-f]{{{2 * TOMBSTONE_BYTES}}})$"),
+        ]
+    ] = []
+
+
+class _Mem0(_Record):
+    """`user_id` and `metadata` are ignored: the caller's scope is the owner."""
+
+    id: Id
+    memory: Text
+    role: Role = "user"
+    actor_id: Name = None
+    created_at: OptionalTime = None
+    updated_at: OptionalTime = None
 
 
 @dataclass(frozen=True, slots=True)
 class Incoming:
+    """`links` are by their later claim's id."""
+
     episode: StoredEpisode
-    claims: tuple[StoredClaim, ...]
-    links: tuple[NamedLink, ...]
+    claims: list[StoredClaim]
+    links: dict[str, list[NamedLink]]
+    decisions: list[NamedDecision]
     queued: frozenset[str]
-
-
-def read_episode(record: Fields) -> Incoming:
-    origin, text = record.choice("origin", Origin), record.text("text")
-    if (at := record.time("at")) is None or not text.strip():
-        raise InputError("`at` and `text` can't be empty.")
-    if (role := checked_role(record.get("role", str), "It")) == "system":
-        raise InputError("System prompts are not memories.")
-    message = Message(
-        role=role, text=text, name=record.name("name"), at=at, thread=record.name("thread")
-    )
-    episode = replace(
-        new_episode(message, record.id(), text, origin, record.time("learnt_at") or at),
-        faded=record.get("faded", bool, False),
-        uses=record.count("uses"),
-        used_at=record.time("used_at"),
-    )
-    claims = [Fields(each) for each in record.each("claims", dict)]
-    if origin is Origin.CONSTANT and (claims or len(text) > _limits.CONSTANT_CHARACTERS):
-        raise InputError(
-            f"A constant has no claims, and at most {_limits.CONSTANT_CHARACTERS} characters."
-        )
-    if origin is Origin.VALUE and len(claims) != 1:
-        raise InputError("A value has exactly one claim.")
-    return Incoming(
-        episode,
-        tuple(_stored_claim(each, episode) for each in claims),
-        tuple(_link(Fields(link), each) for each in claims for link in each.each("links", dict)),
-        frozenset(record.each("queued", str)) & {ANALYSE, REFINE},
-    )
-
-
-def _link(link: Fields, claim: Fields) -> NamedLink:
-    return NamedLink(
-        link.id("earlier"),
-        claim.id(),
-        link.choice("relation", Relation),
-        link.text("reason"),
-        link.choice("author", Author),
-    )
-
-
-def _stored_claim(record: Fields, episode: StoredEpisode) -> StoredClaim:
-    return StoredClaim(
-        key=0,
-        id=record.id(),
-        claim=_claim(Fields(record.get("claim", dict)), episode),
-        at=episode.at,
-        role=episode.role,
-        name=episode.name,
-        belief_id=record.id(),
-        status=record.choice("status", Status),
-        valid_to=record.time("valid_to"),
-        retracted_at=record.time("retracted_at"),
-        closed_at=record.time("closed_at"),
-        faded=record.get("faded", bool, False),
-    )
-
-
-def _claim(record: Fields, episode: StoredEpisode) -> Claim:
-    start, end = record.count("start"), record.count("end")
-    if not start < end <= len(episode.text) or record.text("text") != episode.text[start:end]:
-        raise InputError("A claim doesn't quote its message. To change a belief, use correct().")
-    return Claim(
-        start=start,
-        end=end,
-        text=record.text("text"),
-        subject=record.text("subject"),
-        attribute=record.text("attribute"),
-        value=record.text("value"),
-        modality=record.choice("modality", Modality),
-        signal=record.choice("signal", Signal),
-        negated=record.get("negated", bool),
-        single=record.get("single", bool),
-        confidence=record.share("confidence"),
-        salience=record.share("salience"),
-        valid_from=record.time("valid_from"),
-        expires_at=record.time("expires_at"),
-        note=record.text("note") if "note" in record else None,
-        label=record.text("label") if "label" in record else None,
-        author=record.choice("author", Author),
-        features=_features(record.get("features", dict), episode.origin),
-    )
-
-
-def _features(given: dict[str, Any], origin: Origin) -> dict[str, Any]:
-    try:
-        features: dict[str, Any] = json.loads(json.dumps(given, allow_nan=False))
-        record = Fields(features)
-        if origin is Origin.VALUE or "json" in features:
-            json.loads(record.get("json", str))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError("A claim's `features` are damaged.") from error
-    if origin is Origin.VALUE:
-        return {"json": features["json"]}
-    record.get("about", str)
-    for name in ("who", "terms", "tags", "nodes"):
-        features[name] = record.each(name, str)
-    for name in ("attributes", "needs"):
-        for key in record.get(name, dict):
-            Fields(features[name]).share(key)
-    record.share("changes")
-    features["aliases"] = record.each("aliases", list)
-    if any([type(name) for name in pair] != [str, str] for pair in features["aliases"]):
-        raise InputError("A claim's `aliases` must be pairs of names.")
-    for ending in map(Fields, record.each("ends", dict)):
-        ending.each("terms", str)
-        ending.get("taste", bool)
-        ending.get("liked", bool)
-    return features
-
-
-def read_memory(record: Fields) -> Message:
-    """`user_id` and `metadata` are ignored: the caller's scope is the owner."""
-    created_at, updated_at = record.time("created_at"), record.time("updated_at")
-    return Message(
-        role=checked_role(record.get("role", str, "user"), "It"),
-        text=record.text("memory"),
-        name=record.name("actor_id"),
-        id=record.id(),
-        # mem0 rewrites a memory in place, so its words date from the last update.
-        at=updated_at or created_at,
-    )
-
-
-Records = Iterable[Mapping[str, Any]] | Mapping[str, Any]
-
-MOST_RECORDS = 1_000_000
 
 
 @dataclass(slots=True)
@@ -244,13 +243,20 @@ class Batch:
     from_mem0: list[Message] = field(default_factory=list)
 
 
-def read_batch(records: Records) -> Batch:
+def read_batch(records: object) -> Batch:
     batch = Batch()
     for number, record in enumerate(listed(records), 1):
         try:
             _add(batch, record)
         except InputError as error:
             raise InputError(f"Record {number:,} can't be loaded. {error}") from error
+        except ValidationError as error:
+            first = error.errors()[0]  # its own message would quote stored text
+            place = ".".join(
+                str(part) for part in first["loc"] if not str(part).startswith("function-")
+            )
+            cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+            raise InputError(f"Record {number:,} can't be loaded. `{place}`: {cause}.") from None
     if batch.from_mem0 and (batch.episodes or batch.buried or batch.state):
         raise InputError("These records mix mem0's with stilltrue's. Load each kind on its own.")
     if len(batch.from_mem0) > _limits.BATCH_MESSAGES:
@@ -274,35 +280,93 @@ def listed(records: object) -> list[Any]:
     return found
 
 
-def _add(batch: Batch, raw: Mapping[str, Any]) -> None:
-    record = Fields(raw)
+def _add(batch: Batch, raw: object) -> None:
+    if not isinstance(raw, Mapping):
+        raise InputError(f"An object was expected, not {type(raw).__name__}.")
     if "memory" in raw:
-        batch.from_mem0.append(read_memory(record))
-        return
-    if "version" not in record:
+        told = _Mem0.model_validate(raw)
+        # mem0 rewrites a memory in place, so its words date from the last update.
+        at = told.updated_at or told.created_at
+        batch.from_mem0.append(
+            Message(role=told.role, text=told.memory, name=told.actor_id, id=told.id, at=at)
+        )
+    elif (version := raw.get("version")) is None:
         raise InputError(
             "It has neither an export's `version` nor mem0's `memory`. "
             "For a chat history, use observe() or 'stilltrue import'."
         )
-    if (version := record.get("version", int)) != VERSION:
-        raise InputError(f"It is in format {version}, not {VERSION}. Upgrade stilltrue.")
-    if (kind := record.get("type", str)) == "episode":
-        incoming = read_episode(record)
+    elif version != VERSION:
+        raise InputError(f"It is in format {version!r}, not {VERSION}. Upgrade stilltrue.")
+    elif (kind := raw.get("type")) == "episode":
+        incoming = _incoming(_Episode.model_validate(raw))
         if batch.episodes.setdefault(incoming.episode.id, incoming) != incoming:
             raise InputError("An earlier record has the same id and other content.")
     elif kind == "forgotten":
-        batch.buried.update(map(_hash, record.each("hashes", str)))
-    elif kind in RECORD_TYPES:
+        batch.buried.update(map(bytes.fromhex, _Forgotten.model_validate(raw).hashes))
+    elif isinstance(kind, str) and kind in RECORD_TYPES:
         batch.state.append(raw)
     else:
         raise InputError(f"`type` must be episode, forgotten, {', '.join(RECORD_TYPES)}.")
 
 
-def _hash(written: str) -> bytes:
-    try:
-        found = bytes.fromhex(written)
-    except ValueError as error:
-        raise InputError("`hashes` must be hexadecimal.") from error
-    if len(found) not in (KEY_BYTES, TOMBSTONE_BYTES):
-        raise InputError("One of `hashes` has the wrong length.")
-    return found
+def _incoming(record: _Episode) -> Incoming:
+    if not record.text.strip():
+        raise InputError("`text` can't be empty.")
+    if record.role == "system":
+        raise InputError("System prompts are not memories.")
+    if record.origin is Origin.CONSTANT and (
+        record.claims or len(record.text) > _limits.CONSTANT_CHARACTERS
+    ):
+        raise InputError(
+            f"A constant has no claims, and at most {_limits.CONSTANT_CHARACTERS} characters."
+        )
+    if record.origin is Origin.VALUE and len(record.claims) != 1:
+        raise InputError("A value has exactly one claim.")
+    if record.decisions is None:
+        _fill_in_first_export(record)
+    message = Message(
+        role=record.role, text=record.text, name=record.name, at=record.at, thread=record.thread
+    )
+    episode = replace(
+        new_episode(message, record.id, record.text, record.origin, record.learnt_at or record.at),
+        **record.model_dump(include={"faded", "uses", "used_at", "reader", "llm_reader"}),
+    )
+    claims = [
+        StoredClaim(
+            key=0,
+            id=each.id,
+            claim=each.claim.quoting(episode),
+            at=episode.at,
+            role=episode.role,
+            name=episode.name,
+            belief_id=each.belief or each.id,
+            status=each.status,
+            valid_to=each.valid_to,
+            faded=each.faded,
+            overruled=each.overruled.quoting(episode) if each.overruled else None,
+        )
+        for each in record.claims
+    ]
+    links = {each.id: each.links for each in record.claims}
+    return Incoming(episode, claims, links, record.decisions or [], frozenset(record.queued))
+
+
+def _fill_in_first_export(record: _Episode) -> None:
+    """Those named no reader, and had decisions only as marks and links on their claims."""
+    record.decisions = []
+    if record.origin in (Origin.OBSERVED, Origin.STATED) and (
+        record.claims or ANALYSE not in record.queued
+    ):
+        record.reader = "local@0"
+    for each in record.claims:
+        if any(link.author is Author.ASSISTANT for link in each.links):
+            each.claim.author = Author.ASSISTANT
+        if Author.LLM in (each.claim.author, *(link.author for link in each.links)):
+            record.llm_reader = "llm@0"
+        marks = {Ruling.RETRACTED: each.retracted_at, Ruling.ENDED: each.closed_at}
+        if record.uses >= USES_LIKE_A_MENTION and not (each.valid_to or each.claim.expires_at):
+            marks[Ruling.RESTORED] = record.used_at
+        words = Place(message=record.id, start=each.claim.start, end=each.claim.end)
+        record.decisions += [
+            NamedDecision(words=words, ruling=r, at=at) for r, at in marks.items() if at
+        ]

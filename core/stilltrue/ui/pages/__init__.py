@@ -1,11 +1,11 @@
-"""Each page is a function from a visit to what the template of the same name shows."""
+"""Each page is a function from a request to what the template of the same name shows."""
 
 from collections.abc import Callable
 
-from stilltrue.ui.page_request import Visit
+from stilltrue.ui.page_request import PageRequest
 from stilltrue.ui.pages import beliefs, exact, forget, graph, messages, recall, timeline
 
-PAGES: dict[str, Callable[[Visit], dict[str, object]]] = {
+PAGES: dict[str, Callable[[PageRequest], dict[str, object]]] = {
     "beliefs": beliefs.beliefs,
     "belief": beliefs.belief,
     "disputes": beliefs.disputes,

@@ -9,12 +9,12 @@ from stilltrue._beliefs.decay import is_permanent
 from stilltrue._beliefs.history import Evidence, history, unknown
 from stilltrue._beliefs.rivalry import disputing, neighbours
 from stilltrue._beliefs.status import belief_record, expires_at, leading
-from stilltrue._storage.records import Origin, Relation
+from stilltrue._storage.records import Origin
 from stilltrue._storage.view import View
-from stilltrue.records import Belief, Status
+from stilltrue.records import Belief, Relation, Status
 from stilltrue.ui.drawing import strength, timeline
 from stilltrue.ui.entities import entities_of
-from stilltrue.ui.page_request import Visit
+from stilltrue.ui.page_request import PageRequest
 from stilltrue.ui.pages.quotes import quote_of
 
 _MOST_ATTRIBUTES = 80
@@ -29,30 +29,30 @@ class Dispute(NamedTuple):
     more: int
 
 
-def beliefs(visit: Visit) -> dict[str, object]:
-    facets = {name: visit.text(name) for name in ("status", "attribute", "role", "retention")}
-    with visit.reading() as (view, catalog):
+def beliefs(request: PageRequest) -> dict[str, object]:
+    facets = {name: request.text(name) for name in ("status", "attribute", "role", "retention")}
+    with request.reading() as (view, catalog):
         shelf = catalog.beliefs
-        rows = shelf.select(visit.text("q"), **facets)
-        page = visit.paged(rows, backwards=visit.text("order") != "oldest")
+        rows = shelf.select(request.text("q"), **facets)
+        page = request.paged(rows, backwards=request.text("order") != "oldest")
         attributes = shelf.groups("attribute")
         common = heapq.nlargest(_MOST_ATTRIBUTES, attributes, key=lambda a: len(attributes[a]))
         return {
-            "page": page.map(lambda row: belief_record(view, view.evidence(row.id), visit.now)),
+            "page": page.map(lambda row: belief_record(view, view.evidence(row.id), request.now)),
             "statuses": {status.value: len(shelf.select(status=status)) for status in Status},
             "attributes": sorted(common),
             "roles": sorted(shelf.groups("role")),
         }
 
 
-def belief(visit: Visit) -> dict[str, object]:
-    with visit.reading() as (view, _):
-        if not (evidence := view.evidence(visit.text("id"))):
-            raise unknown(visit.text("id"))
-        record = belief_record(view, evidence, visit.now)
-        versions = visit.paged(history(view, record.id, visit.now).versions, backwards=True)
+def belief(request: PageRequest) -> dict[str, object]:
+    with request.reading() as (view, _):
+        if not (evidence := view.evidence(request.text("id"))):
+            raise unknown(request.text("id"))
+        record = belief_record(view, evidence, request.now)
+        versions = request.paged(history(view, record.id, request.now).versions, backwards=True)
         shown = [version.belief for version in reversed(versions.items)]
-        quotes = visit.paged(evidence, by="quotes", backwards=True)
+        quotes = request.paged(evidence, by="quotes", backwards=True)
         is_contested = record.status is Status.CONTESTED
         return {
             "belief": record,
@@ -61,16 +61,18 @@ def belief(visit: Visit) -> dict[str, object]:
             "entities": entities_of(leading(evidence)),
             "quotes": quotes.map(lambda stored: quote_of(view, stored)),
             "versions": versions,
-            "chart": timeline.of_beliefs(shown, visit.now),
-            "curve": None if is_permanent(evidence) else strength.curve(view, evidence, visit.now),
-            "dispute": _dispute(view, evidence, visit.now) if is_contested else None,
+            "chart": timeline.of_beliefs(shown, request.now),
+            "curve": None
+            if is_permanent(evidence)
+            else strength.curve(view, evidence, request.now),
+            "dispute": _dispute(view, evidence, request.now) if is_contested else None,
         }
 
 
-def disputes(visit: Visit) -> dict[str, object]:
-    with visit.reading() as (view, catalog):
-        page = visit.paged(catalog.beliefs.select(kind="dispute"), backwards=True)
-        return {"page": page.map(lambda row: _dispute(view, view.evidence(row.id), visit.now))}
+def disputes(request: PageRequest) -> dict[str, object]:
+    with request.reading() as (view, catalog):
+        page = request.paged(catalog.beliefs.select(kind="dispute"), backwards=True)
+        return {"page": page.map(lambda row: _dispute(view, view.evidence(row.id), request.now))}
 
 
 def _dispute(view: View, evidence: Evidence, now: datetime) -> Dispute:

@@ -8,7 +8,7 @@ from stilltrue._beliefs.history import Evidence
 from stilltrue._beliefs.status import belief_record
 from stilltrue._storage.view import View
 from stilltrue.records import Belief
-from stilltrue.ui.page_request import Visit
+from stilltrue.ui.page_request import PageRequest
 
 
 class Value(NamedTuple):
@@ -17,14 +17,16 @@ class Value(NamedTuple):
     belief: Belief
 
 
-def values(visit: Visit) -> dict[str, object]:
-    with visit.reading() as (view, catalog):
-        page = visit.paged(catalog.beliefs.select(visit.text("q"), kind="value"), backwards=True)
-        return {"page": page.map(lambda row: _value(view, view.evidence(row.id), visit.now))}
+def values(request: PageRequest) -> dict[str, object]:
+    with request.reading() as (view, catalog):
+        page = request.paged(
+            catalog.beliefs.select(request.text("q"), kind="value"), backwards=True
+        )
+        return {"page": page.map(lambda row: _value(view, view.evidence(row.id), request.now))}
 
 
-def constants(visit: Visit) -> dict[str, object]:
-    with visit.reading() as (view, _):
+def constants(request: PageRequest) -> dict[str, object]:
+    with request.reading() as (view, _):
         pinned = [view.episodes[key] for key in sorted(view.constants)]
     return {"constants": pinned, "most": _limits.CONSTANTS}
 

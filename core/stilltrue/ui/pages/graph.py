@@ -9,8 +9,8 @@ from stilltrue._storage.view import View
 from stilltrue._text.slots import node_name
 from stilltrue.ui.drawing.graph import Branch, draw
 from stilltrue.ui.entities import edges_of
-from stilltrue.ui.facets import Row, Shelf
-from stilltrue.ui.page_request import Visit
+from stilltrue.ui.facets import FacetedRows, Row
+from stilltrue.ui.page_request import PageRequest
 
 _NEIGHBOURS = 12
 _THEIR_NEIGHBOURS = 3
@@ -19,9 +19,9 @@ _SUGGESTED = 16
 _EDGES_READ = 200
 
 
-def graph(visit: Visit) -> dict[str, object]:
-    asked = visit.text("entity").strip()
-    with visit.reading() as (view, catalog):
+def graph(request: PageRequest) -> dict[str, object]:
+    asked = request.text("entity").strip()
+    with request.reading() as (view, catalog):
         shelf, nodes = catalog.beliefs, catalog.beliefs.groups("node")
         busiest = heapq.nlargest(_SUGGESTED, nodes, key=lambda node: len(nodes[node]))
         centre = _find(shelf, asked) if asked else _hub(shelf) or next(iter(busiest), "")
@@ -32,24 +32,24 @@ def graph(visit: Visit) -> dict[str, object]:
             theirs = _names(view, branch.name)
             branch.onward, has_more = _branches(view, shelf, theirs, seen, _THEIR_NEIGHBOURS)
             is_cut |= has_more
-        page = visit.paged(_rows(shelf, "node", names), backwards=True)
+        page = request.paged(_rows(shelf, "node", names), backwards=True)
         return {
             "centre": centre,
             "aliases": names[1:],
             "entities": {node: len(nodes[node]) for node in busiest},
             "picture": draw(centre, near) if near else None,
             "is_cut": is_cut,
-            "page": page.map(lambda row: belief_record(view, view.evidence(row.id), visit.now)),
+            "page": page.map(lambda row: belief_record(view, view.evidence(row.id), request.now)),
         }
 
 
-def _hub(shelf: Shelf) -> str:
+def _hub(shelf: FacetedRows) -> str:
     """The user, or else the entity with the most edges."""
     edges = shelf.groups("edge")
     return "user" if "user" in edges else max(edges, key=lambda node: len(edges[node]), default="")
 
 
-def _find(shelf: Shelf, asked: str) -> str:
+def _find(shelf: FacetedRows, asked: str) -> str:
     """Marek finds Marek Nowak, if nobody goes by the shorter name."""
     nodes = shelf.groups("node")
     name = asked if asked in nodes else node_name(asked) or "user"
@@ -59,7 +59,7 @@ def _find(shelf: Shelf, asked: str) -> str:
     return max(longer, key=lambda node: len(nodes[node]), default=name)
 
 
-def _rows(shelf: Shelf, facet: str, names: Sequence[str]) -> Sequence[Row]:
+def _rows(shelf: FacetedRows, facet: str, names: Sequence[str]) -> Sequence[Row]:
     groups = [group for name in names if (group := shelf.groups(facet).get(name))]
     if len(groups) == 1:
         return groups[0]
@@ -67,7 +67,7 @@ def _rows(shelf: Shelf, facet: str, names: Sequence[str]) -> Sequence[Row]:
 
 
 def _branches(
-    view: View, shelf: Shelf, names: Sequence[str], seen: set[str], most: int
+    view: View, shelf: FacetedRows, names: Sequence[str], seen: set[str], most: int
 ) -> tuple[list[Branch], bool]:
     """The entities not yet `seen` at the ends of the newest edges, and whether any is left out."""
     found: list[Branch] = []

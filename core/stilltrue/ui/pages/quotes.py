@@ -18,7 +18,7 @@ class Quote(NamedTuple):
 
 
 def quote_of(view: View, stored: StoredClaim) -> Quote:
-    episode, start, end = view.episodes[stored.episode_key], stored.claim.start, stored.claim.end
+    episode, start, end = view.episodes[stored.episode_key], *stored.claim.span
     text = episode.text
     return Quote(
         before="…" * (start > _AROUND) + text[max(0, start - _AROUND) : start],

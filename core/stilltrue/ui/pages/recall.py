@@ -5,10 +5,10 @@ from typing import NamedTuple
 from stilltrue import _arguments
 from stilltrue._beliefs.status import leading
 from stilltrue._messages import read_messages
-from stilltrue._recall import recall as reader
+from stilltrue._recall.recall import Request
 from stilltrue.errors import InputError
 from stilltrue.records import Kind, Omission
-from stilltrue.ui.page_request import Visit
+from stilltrue.ui.page_request import PageRequest
 
 _DEFAULT_BUDGET = 1000
 
@@ -18,31 +18,31 @@ class LeftOut(NamedTuple):
     text: str
 
 
-def recall(visit: Visit) -> dict[str, object]:
-    budget = _arguments.checked_count(visit.number("budget", _DEFAULT_BUDGET), "The budget")
-    scope = visit.memory.scope(visit.scope, filter(None, visit.parameters.getlist("shared")))
+def recall(asked: PageRequest) -> dict[str, object]:
+    budget = _arguments.checked_count(asked.number("budget", _DEFAULT_BUDGET), "The budget")
+    scope = asked.memory.scope(asked.scope, filter(None, asked.parameters.getlist("shared")))
     shown: dict[str, object] = {"budget": budget, "shared": scope.shared, "context": None}
-    if not (query := visit.text("q").strip()):
+    if not (query := asked.text("q").strip()):
         return shown
-    if scope.shared and (missing := set(scope.shared) - set(visit.memory.scopes())):
+    if scope.shared and (missing := set(scope.shared) - set(asked.memory.scopes())):
         return shown | {"error": InputError(f"There is no scope {min(missing)!r} to read.")}
-    request = reader.Request(
+    request = Request(
         scopes=(scope.name, *scope.shared),
         conversation=read_messages(query),
         is_conversation=False,
         budget=budget,
-        as_of=_arguments.optional_time(visit.text("as_of") or None, "The time"),
-        speaker=_arguments.optional_name(visit.text("speaker"), "The speaker"),
+        as_of=_arguments.optional_time(asked.text("as_of") or None, "The time"),
+        speaker=_arguments.optional_name(asked.text("speaker"), "The speaker"),
     )
     # Not `Scope.recall`, which would count as use and strengthen what it found.
-    context = reader.recall(visit.store, request)
-    omitted = visit.paged(sorted(context.omitted, key=lambda each: -each.score), by="omitted")
+    context = asked.recaller.recall(request)
+    omitted = asked.paged(sorted(context.omitted, key=lambda each: -each.score), by="omitted")
     return shown | {
         "context": context,
-        "injected": visit.paged(
+        "injected": asked.paged(
             sorted(context.items, key=lambda item: (_ranked(item.kind), -item.score))
         ),
-        "omitted": omitted.map(lambda each: LeftOut(each, _text_of(visit, each))),
+        "omitted": omitted.map(lambda each: LeftOut(each, _text_of(asked, each))),
     }
 
 
@@ -51,8 +51,8 @@ def _ranked(kind: Kind) -> bool:
     return kind in (Kind.BELIEF, Kind.EPISODE)
 
 
-def _text_of(visit: Visit, omission: Omission) -> str:
-    with visit.store.reading(omission.scope or visit.scope) as view:
+def _text_of(asked: PageRequest, omission: Omission) -> str:
+    with asked.views.reading(omission.scope or asked.scope) as view:
         if omission.kind in (Kind.BELIEF, Kind.VALUE) and (evidence := view.evidence(omission.id)):
             return leading(evidence).claim.text
         episode = view.episode(omission.id)

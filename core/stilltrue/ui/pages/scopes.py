@@ -1,9 +1,9 @@
 """The front page. It lists names only, because counting would load every scope."""
 
-from stilltrue.ui.page_request import Visit
+from stilltrue.ui.page_request import PageRequest
 
 
-def scopes(visit: Visit) -> dict[str, object]:
-    names, search = visit.memory.scopes(), visit.text("q").strip().casefold()
+def scopes(request: PageRequest) -> dict[str, object]:
+    names, search = request.memory.scopes(), request.text("q").strip().casefold()
     found = sorted((name for name in names if search in name.casefold()), key=str.casefold)
-    return {"page": visit.paged(found), "is_empty": not names}
+    return {"page": request.paged(found), "is_empty": not names}

@@ -2,14 +2,14 @@
 
 from stilltrue._beliefs.status import belief_record
 from stilltrue.ui.drawing.timeline import of_beliefs, of_events
-from stilltrue.ui.page_request import Visit
+from stilltrue.ui.page_request import PageRequest
 
 
-def timeline(visit: Visit) -> dict[str, object]:
-    if matter := visit.text("q").strip():
-        events = visit.paged(visit.memory.scope(visit.scope).timeline(matter))
+def timeline(request: PageRequest) -> dict[str, object]:
+    if matter := request.text("q").strip():
+        events = request.paged(request.memory.scope(request.scope).timeline(matter))
         return {"matter": matter, "page": events, "chart": of_events(events.items)}
-    with visit.reading() as (view, catalog):
-        rows = visit.paged(catalog.beliefs.select(), backwards=True)
-        page = rows.map(lambda row: belief_record(view, view.evidence(row.id), visit.now))
-    return {"matter": "", "page": page, "chart": of_beliefs(page.items[::-1], visit.now)}
+    with request.reading() as (view, catalog):
+        rows = request.paged(catalog.beliefs.select(), backwards=True)
+        page = rows.map(lambda row: belief_record(view, view.evidence(row.id), request.now))
+    return {"matter": "", "page": page, "chart": of_beliefs(page.items[::-1], request.now)}
