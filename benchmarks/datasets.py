@@ -28,7 +28,16 @@ class Conversation:
 
 
 def json_lines(path: Path) -> list[dict]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line]
+    # Not `splitlines`, which also breaks at the separators that JSON allows inside a string.
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def dated(messages: list[dict]) -> list[dict]:
+    return [{**message, "at": _aware(message["at"])} for message in messages]
+
+
+def in_groups(cases: list, size: int) -> list[list]:
+    return [cases[first : first + size] for first in range(0, len(cases), size)]
 
 
 def chatter() -> list[str]:
@@ -67,7 +76,7 @@ def locomo(data: Path) -> list[Conversation]:
 def chats() -> list[Conversation]:
     return [
         Conversation(
-            [{**each, "at": _aware(each["at"])} for each in chat["messages"]],
+            dated(chat["messages"]),
             [Question(each["ask"], tuple(each["evidence"])) for each in chat["questions"]],
             chat["kind"],
         )

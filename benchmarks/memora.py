@@ -9,6 +9,7 @@ from statistics import mean
 from benchmarks import datasets
 from benchmarks.datasets import START, Persona
 from benchmarks.retrieval import share_shown
+from benchmarks.struck import standing, unmarked
 from benchmarks.systems import StillTrue
 
 
@@ -73,7 +74,7 @@ def stale_values(persona: Persona, question: dict, items) -> Iterator[bool]:
         if spelt:
             yield any(
                 item.status == "current"
-                and value in item.text.casefold()
+                and value in standing(item.text).casefold()
                 and not spelt.isdisjoint(item.sources)
                 and all(int(source.split(":")[0]) < removed_in for source in item.sources)
                 for item in items
@@ -82,7 +83,7 @@ def stale_values(persona: Persona, question: dict, items) -> Iterator[bool]:
 
 def _quotes(item: str, turn: str) -> bool:
     """A whole sentence of the turn, or a clause of it that makes up the item."""
-    return share_shown(turn, item) > 0 or item.split(": ", 1)[-1].split(" (")[0] in turn
+    return share_shown(turn, item) > 0 or unmarked(item).split(": ", 1)[-1].split(" (")[0] in turn
 
 
 def _session_ids(evidence) -> Iterator[int]:

@@ -8,14 +8,19 @@ from statistics import mean
 
 from benchmarks import datasets
 from benchmarks.datasets import Conversation
+from benchmarks.struck import unmarked
 from benchmarks.systems import Peer
 
 BUDGETS = (200, 500, 1000, 2000)
 
 
+def sentences_of(message: str) -> list[str]:
+    return [each.strip() for each in re.split(r"(?<=[.!?])\s+|\n", message) if each.strip()]
+
+
 def share_shown(message: str, context: str) -> float:
-    """The share of the message's sentences, by length, that appear in the context."""
-    sentences = [each.strip() for each in re.split(r"(?<=[.!?])\s+|\n", message) if each.strip()]
+    """The share of a message's sentences, by length, that appear in the context, struck or not."""
+    sentences, context = sentences_of(unmarked(message)), unmarked(context)
     return sum(len(each) for each in sentences if each in context) / sum(map(len, sentences))
 
 

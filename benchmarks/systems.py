@@ -1,5 +1,6 @@
 """The systems under test, behind one interface: `load` messages, then `recall`."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import numpy as np
 import qdrant_edge as edge
 
 from benchmarks.datasets import START
-from stilltrue import Context, ContextStatus, Item, Kind, Memory
+from stilltrue import Belief, Context, ContextStatus, Item, Kind, Memory
 from stilltrue._models.minilm import DIMENSIONS, MiniLM
 from stilltrue._models.tokenizer import token_counter
 
@@ -35,6 +36,16 @@ class StillTrue:
         self.now = max(message["at"] for message in messages) + timedelta(hours=1)
         self.memory.scope(scope).observe(messages)
 
+    def load_in_turn(self, scope: str, batches: list[list[dict]]) -> None:
+        for batch in batches:
+            self.load(scope, batch)
+
+    def beliefs(self, scope: str) -> list[Belief]:
+        return list(self.memory.scope(scope).beliefs())
+
+    def stored_text(self, scope: str) -> str:
+        return json.dumps(self.memory.scope(scope).export(), ensure_ascii=False)
+
     def recall(self, scope: str, query: str, budget: int) -> Context:
         context = self.memory.scope(scope).recall(query, budget=budget)
         assert count_tokens(context.text) <= budget and not context.problems
@@ -45,7 +56,24 @@ class StillTrue:
 
 
 class Peer:
-    """Packs a ranked list of whole messages. Every item counts as current."""
+    """Packs a ranked list of whole messages. Every item counts as current.
+
+    A peer has no beliefs, and takes no notice of the clock, `now`.
+    """
+
+    now = START
+
+    def load(self, scope: str, messages: list[dict]) -> None:
+        raise NotImplementedError
+
+    def load_in_turn(self, scope: str, batches: list[list[dict]]) -> None:
+        self.load(scope, [message for batch in batches for message in batch])
+
+    def beliefs(self, scope: str) -> list[Belief]:
+        return []
+
+    def stored_text(self, scope: str) -> str:
+        raise NotImplementedError
 
     def search(self, scope: str, query: str, limit: int) -> list[dict]:
         raise NotImplementedError
@@ -97,6 +125,9 @@ class PlainHybrid(Peer):
         ]
         self._shard.update(edge.UpdateOperation.upsert_points(points))
 
+    def stored_text(self, scope: str) -> str:
+        return "\n".join(map(_peer_text, self._messages))
+
     def search(self, scope: str, query: str, limit: int) -> list[dict]:
         assert scope == self._scope
         queries = {
@@ -136,6 +167,10 @@ class Mem0(Peer):
         sent = [{"role": message["role"], "content": _peer_text(message)}]
         for added in self._memory.add(sent, user_id=scope, infer=False)["results"]:
             self._messages[added["id"]] = message
+
+    def stored_text(self, scope: str) -> str:
+        stored = self._memory.get_all(filters={"user_id": scope}, top_k=len(self._messages))
+        return "\n".join(each["memory"] for each in stored["results"])
 
     def search(self, scope: str, query: str, limit: int) -> list[dict]:
         found = self._memory.search(query, filters={"user_id": scope}, top_k=limit)

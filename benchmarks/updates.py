@@ -8,6 +8,7 @@ from statistics import mean
 
 from benchmarks import datasets
 from benchmarks.datasets import CASES, START
+from benchmarks.struck import standing
 
 
 def run_case(system, case: dict, lines: list[str]) -> dict[str, bool]:
@@ -24,7 +25,7 @@ def run_case(system, case: dict, lines: list[str]) -> dict[str, bool]:
     if case["kind"] == "keep":
         return {"lost true": not _all_shown(case["true"], current)}
     believed = [item for item in items if item.status in ("current", "contested")]
-    citing = [item.text for item in current if "first" in item.sources]
+    citing = [standing(item.text) for item in current if "first" in item.sources]
     return {
         "stale": any(old in text for old in case["outdated"] for text in citing),
         "missed new": not _all_shown(case["true"], believed),
@@ -48,4 +49,4 @@ def updates(system, data: Path) -> dict[str, float]:
 
 
 def _all_shown(texts: list[str], items) -> bool:
-    return all(any(text in item.text for item in items) for text in texts)
+    return all(any(text in standing(item.text) for item in items) for text in texts)
