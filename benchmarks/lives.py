@@ -54,22 +54,18 @@ def marks(system, scope: str, life: Life) -> Iterator[Mark]:
 
 def question_marks(question: dict, context: Context, beliefs: list[Belief]) -> Iterator[Mark]:
     story = f"{question}\n{context.text}"
-    true = [(str(position), words) for position, words in question.get("true", ())]
-    shown_as = [
-        {item.status for item in context.items if id in item.sources and asserts(item.text, words)}
-        for id, words in true
-    ]
+    true = question.get("true", ())
+    shown_as = [_shown_as(position, words, context) for position, words in true]
     missing = any(statuses.isdisjoint(_LIVE) for statuses in shown_as)
-    retired = any(_is_retired(id, words, beliefs) for id, words in true)
+    retired = any(_is_retired(str(position), words, beliefs) for position, words in true)
     if true:
         doubted = any("contested" in each and "current" not in each for each in shown_as)
         yield fault("missing", missing, story)
         yield fault("retired", retired, story)
         yield fault("doubted", doubted, story)
 
-    current = [item.text for item in context.items if item.status == "current"]
-    outdated = [words for _, words in question.get("outdated", ())]
-    stale = any(asserts(text, words) for words in outdated for text in current)
+    outdated = question.get("outdated", ())
+    stale = any("current" in _shown_as(position, words, context) for position, words in outdated)
     if outdated:
         yield fault("stale", stale, story)
         yield fault("misled", stale and missing, story)
@@ -85,6 +81,12 @@ def question_marks(question: dict, context: Context, beliefs: list[Belief]) -> I
     )
     yield merit("right", right, story)
     yield merit(f"right, {question['kind']}", right, story)
+
+
+def _shown_as(position: int, words: str, context: Context) -> set[str]:
+    """Only items that cite the message count: the one that ends a fact may name it too."""
+    citing = (item for item in context.items if str(position) in item.sources)
+    return {item.status for item in citing if asserts(item.text, words)}
 
 
 def _is_retired(id: str, words: str, beliefs: list[Belief]) -> bool:

@@ -20,8 +20,8 @@ def unmarked(text: str) -> str:
 
 
 def says(text: str, words: str) -> bool:
-    """Whether the words are there at all, in any case."""
-    return unmarked(words).casefold() in unmarked(text).casefold()
+    """Whether the words are there at all, struck or not."""
+    return unmarked(words) in unmarked(text)
 
 
 def asserts(text: str, words: str) -> bool:
