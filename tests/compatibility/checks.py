@@ -21,11 +21,13 @@ def check_messages(memory):
     assert {each.id: each.text for each in memory.scope("ana").episodes()} == ANSWERS["messages"]
 
 
-def check_decisions(memory):
+def check_decisions(memory, leaving_out=()):
     statuses = {belief.id: belief.status for belief in memory.scope("ana").beliefs()}
     for decision, expected in ANSWERS["decisions"].items():
         found = {id: statuses.get(id) for id in expected}
-        assert found == expected, f"{decision} led to {expected}, and now to {found}"
+        assert decision in leaving_out or found == expected, (
+            f"{decision} led to {expected}, and now to {found}"
+        )
 
 
 def check_beliefs(memory):

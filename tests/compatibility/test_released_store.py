@@ -2,8 +2,13 @@
 
 import pytest
 
+from tests import readers
 from tests.compatibility import released
-from tests.compatibility.checks import check_everything
+from tests.compatibility.checks import (
+    check_decisions,
+    check_everything,
+    check_forgotten_words_stay_out,
+)
 
 
 @pytest.fixture
@@ -32,6 +37,27 @@ def test_the_export_gives_the_same_answers(place, open_memory):
     memory = open_memory(**place)
     memory.scope("ana").load(released.exported_records())
     check_everything(memory)
+
+
+@pytest.mark.parametrize("source", ["store", "export"])
+def test_rereading_changes_no_answer_and_any_reader_honours_the_decisions(
+    request, place, open_memory, source
+):
+    if source == "store":
+        request.getfixturevalue("released_place")
+    memory = open_memory(**place)
+    if source == "export":
+        memory.scope("ana").load(released.exported_records())
+    report = memory.reread()
+    assert report.messages == len(released.ANSWERS["messages"]) and not report.changes
+    check_everything(memory)
+    readings = "a plain change", "a forgotten statement"  # whose beliefs nobody decided on
+    for reader in (readers.whole_messages(), readers.word_pairs(), readers.nothing()):
+        open_memory(**place, reader=reader).reread()
+        check_decisions(memory, leaving_out=readings)
+    memory.reread()
+    check_decisions(memory, leaving_out=readings)
+    check_forgotten_words_stay_out(memory)
 
 
 def test_the_store_survives_a_present_export(released_place, open_memory, tmp_path):

@@ -72,8 +72,9 @@ def buried_spans(
             continue
         reach = stops[bisect_right(stops, start) : bisect_right(stops, start + PASSAGE_CHARACTERS)]
         reach = [end for number, end in enumerate(reach) if number < most or end in last]
-        for span in (trimmed(text, start, end) for end in reversed(reach)):
-            said = text[span[0] : span[1]]
+        for first, end in (trimmed(text, start, end) for end in reversed(reach)):
+            said = text[first:end].rstrip(",;:")
+            span = first, first + len(said)
             # One word of a list is not the forgotten sentence that had only that word.
             if (" " in said or span in whole or not said.isascii()) and is_buried(said):
                 found.append(span)

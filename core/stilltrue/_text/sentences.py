@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from stilltrue._text.words import WITHHELD
+
 Span: TypeAlias = tuple[int, int]
 
 # The embedder reads about 256 tokens well, and a passage has to fit a small budget.
 PASSAGE_CHARACTERS = 480
 
-_BOUNDARY = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]*]*+(?=\s)|[。！？]+|[\n\r\u2028\u2029]""")
+_BOUNDARY = re.compile(
+    r"""(?<![.!?…])[.!?…]++["'”’)\]*]*+(?=\s)|[。！？]+|[\n\r\u2028\u2029]"""
+    rf"|{re.escape(WITHHELD)}(?=\s)"  # the full stop went with the words
+)
 _NOT_AN_END = re.compile(
     r"(?:\b(?i:mrs?|ms|dr|prof|st|sr|jr|vs|approx|e\.g|i\.e|a\.m|p\.m|mt|dept|feb|aug|sept?|oct|nov)"
     r"|(?<![\w'’])[A-HJ-Z]|^\s*\d{1,2})\Z"

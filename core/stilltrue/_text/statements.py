@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from stilltrue._text.sentences import Span, sentence_spans, trimmed
+from stilltrue._text.words import WITHHELD
 
 _LONGEST_JOINED = 200
 _FRAGMENT_WORDS = 3
@@ -70,7 +71,7 @@ def _joined(text: str, sentences: list[Span]) -> list[Span]:
             is_fragment = before.count(" ") < _FRAGMENT_WORDS and not _STATES.search(before)
             apart = "?" in (before[-1], sentence[-1]) or "\n" in text[joined[-1][1] : start]
             if (
-                not apart
+                not (apart or before.endswith(WITHHELD))
                 and not _LEAD_IN.match(sentence)
                 and (is_fragment or _CONTINUES.match(sentence))
             ):

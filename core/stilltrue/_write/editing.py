@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stilltrue._beliefs.edits import moved
-from stilltrue._storage.records import Author, Ruling, StoredEpisode, UserDecision, Words
+from stilltrue._storage.records import Ruling, StoredEpisode, UserDecision, Words
 from stilltrue._storage.view import View
 from stilltrue._text.lexicon import ADVERBS, EMPTY, NEGATIONS, OPENERS
 from stilltrue._text.sentences import Span
@@ -17,16 +17,13 @@ _PADDING = (OPENERS | ADVERBS) - NEGATIONS - {"and", "but", "nope", "today", "ye
 _CLOSING = re.compile(r"[.!。！%]*")
 
 
-def fixed_spans(view: View, episode: StoredEpisode) -> set[Span]:
-    """The words of a message, or of its edit, under a decision or a stronger author's claim."""
+def decided_spans(view: View, episode: StoredEpisode) -> set[Span]:
+    """The words that a decision is on, in a stored message or in an edit that will replace it."""
     if (stored := view.episode(episode.id)) is None:
         return set()
-    if stored.key != episode.key:
-        return set(_places(view, stored, episode.text).values())
-    stronger = (
-        s.claim.span for s in view.claims_in(stored.key) if s.claim.author is not Author.LOCAL
-    )
-    return {*view.decided_spans(stored.key), *stronger}
+    if stored.key == episode.key:
+        return view.decided_spans(stored.key)
+    return set(_places(view, stored, episode.text).values())
 
 
 class Replacement:

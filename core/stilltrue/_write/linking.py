@@ -46,7 +46,7 @@ def record(
     for episode in (each for each in episodes if each.key in view.episodes):
         is_fitted = (
             found.author is not Author.LOCAL
-            or view.decided_spans(episode.key) <= found.fixed[episode.id]
+            or view.decided_spans(episode.key) <= found.decided[episode.id]
         )
         (read if is_fitted and view.is_unchanged(episode) else left).append(episode)
     for episode in (view.episodes[each.key] for each in read):

@@ -18,15 +18,18 @@ from stilltrue._storage.view import View
 from stilltrue._text.lexicon import EMPTY
 from stilltrue._text.sentences import Span, overlap
 from stilltrue._text.statements import statement_spans
-from stilltrue._text.words import STOPWORDS, fingerprint, words
-from stilltrue._write.editing import fixed_spans
+from stilltrue._text.words import STOPWORDS, WITHHELD, fingerprint, words
+from stilltrue._write.editing import decided_spans
 from stilltrue._write.embedding import passage_vectors
 from stilltrue.errors import InputError, ModelError, StilltrueError
 from stilltrue.records import Claim, Reading, Relation
 
 Tie = tuple[FullClaim, FullClaim, Relation, str]
 
-_REMAINDER = re.compile(r"\W*(?P<adds>(?:and|but|or|plus)\b)?\W*(?P<words>.*\w[.!]?)", re.I | re.S)
+_JOINS = r"(?:and|but|or|plus)\b"
+_REMAINDER = re.compile(
+    rf"\W*+(?P<adds>{_JOINS})?\W*+(?P<words>.*?\w[.!]?)(?:\W+{_JOINS})?\W*+", re.I | re.S
+)
 _TELLS_FROM = 0.5
 logger = logging.getLogger(__name__)
 
@@ -42,7 +45,7 @@ class Proposal:
 
 @dataclass(slots=True)
 class Understanding:
-    """A checked reading, by message id. Its claims keep to the `fixed` spans' edges.
+    """A checked reading, by message id. Its claims keep to the edges of the `decided` words.
 
     `pieces` says where a claim that had to be cut at one went. `again` gives the links to what
     other writers have added to the view since.
@@ -53,7 +56,7 @@ class Understanding:
     ties: list[Tie]
     again: Callable[[View], list[Tie]]
     proposals: dict[str, list[Proposal]] = field(default_factory=dict)
-    fixed: dict[str, set[Span]] = field(default_factory=dict)
+    decided: dict[str, set[Span]] = field(default_factory=dict)
     pieces: dict[tuple[str, Span], list[Span]] = field(default_factory=dict)
 
 
@@ -135,13 +138,14 @@ class Interpreter:
         claims, ties = self._checked(known)
         found = Understanding(self._author, self.signature, ties, again)
         with (stored or look)() as view:
-            found.fixed = {e.id: fixed_spans(view, e) if is_first else set() for e in episodes}
-            embedded = {(e.id, s.claim.span) for e in episodes for s in view.claims_in(e.key)}
+            found.decided = {each.id: decided_spans(view, each) for each in episodes}
+            before = {each.id: [s.claim for s in view.claims_in(each.key)] for each in episodes}
         fitted = [
             replace(claim, author=self._author, reader=self.signature)
             for episode in episodes
-            for claim in self._fitted(episode, claims[episode.id], known, found)
+            for claim in self._fitted(episode, claims[episode.id], before[episode.id], known, found)
         ]
+        embedded = {(claim.message, claim.span) for own in before.values() for claim in own}
         texts = [each.text for each in fitted if (each.message, each.span) not in embedded]
         vectors = dict(zip(texts, embedder.embed(texts), strict=True)) if embedder else {}
         found.proposals = {episode.id: [] for episode in episodes}
@@ -159,8 +163,8 @@ class Interpreter:
             reading = self.reader.read([each.public() for each in known.episodes.values()], known)
             if not isinstance(reading, Reading):
                 raise InputError(f"`read` must return a Reading, not {type(reading).__name__}.")
-            for claim in reading.claims:
-                claims[claim.message].append(known.note(claim).claim)
+            for noted in map(known.note, reading.claims):
+                claims[noted.claim.message].append(noted.claim)
             ties = [
                 (full(k.earlier), full(k.later), Relation(k.relation), storable(k.reason))
                 for k in reading.links
@@ -181,34 +185,38 @@ class Interpreter:
         return claims, ties
 
     def _fitted(
-        self, episode: StoredEpisode, claims: list[FullClaim], known: Known, found: Understanding
+        self,
+        episode: StoredEpisode,
+        claims: list[FullClaim],
+        before: list[FullClaim],
+        known: Known,
+        found: Understanding,
     ) -> list[FullClaim]:
-        """Fixed words are a claim of their own, however the reader split or passed over them."""
-        fixed = sorted(found.fixed[episode.id])
-        if not claims and episode.origin is Origin.STATED and self._author is Author.LOCAL:
+        """However the first reader splits a message, or passes over it, decided words stay a claim
+        of their own. So do a stronger author's, and no claim takes in a gap left by forgetting.
+        """
+        if self._author is not Author.LOCAL:
+            return claims
+        text, decided = episode.text, found.decided[episode.id]
+        fixed = decided | {each.span for each in before if each.author is not Author.LOCAL}
+        gaps = [gap.span() for gap in re.finditer(re.escape(WITHHELD), text)]
+        if not claims and episode.origin is Origin.STATED:
             claims = [
-                known.described(episode.id, span)
-                for span in statement_spans(episode.text, episode.passages)
+                known.described(episode.id, s) for s in statement_spans(text, episode.passages)
             ]
         kept: dict[Span, FullClaim] = {}
         for claim in claims:
-            inside = [span for span in fixed if overlap(span, claim.span)]
-            same = (
-                s
-                for s in inside
-                if fingerprint(episode.text[s[0] : s[1]]) == fingerprint(claim.text)
-            )
-            if span := next(same, None if inside else claim.span):
-                kept.setdefault(
-                    span, replace(claim, start=span[0], text=episode.text[span[0] : span[1]])
-                )
-                found.pieces[episode.id, claim.span] = [span]
-                continue
-            rest = list(self._remainders(episode.text, claim.span, inside, known))
-            kept |= {span: known.described(episode.id, span) for span in rest}
-            found.pieces[episode.id, claim.span] = [*inside, *rest]
-        kept |= {span: known.described(episode.id, span) for span in fixed if span not in kept}
-        return [kept[span] for span in sorted(kept)]
+            inside = sorted(span for span in fixed if overlap(span, claim.span))
+            taken = sorted([*inside, *(gap for gap in gaps if overlap(gap, claim.span))])
+            same = [s for s in inside if fingerprint(text[s[0] : s[1]]) == fingerprint(claim.text)]
+            if spans := same[:1] if taken else [claim.span]:
+                [(start, end)] = spans
+                kept.setdefault((start, end), replace(claim, start=start, text=text[start:end]))
+            else:
+                spans = [*inside, *self._remainders(text, claim.span, taken, known)]
+            found.pieces[episode.id, claim.span] = spans
+        wanted = decided.union(*(found.pieces[episode.id, claim.span] for claim in claims))
+        return [kept.get(span) or known.described(episode.id, span) for span in sorted(wanted)]
 
     def _remainders(
         self, text: str, whole: Span, taken: list[Span], known: Known
@@ -216,7 +224,7 @@ class Interpreter:
         """What else the claim said: "and penicillin", but not "for the record"."""
         heads, start = self._models.heads, whole[0]
         for end, following in [*taken, (whole[1], whole[1])]:
-            if match := _REMAINDER.match(text, start, max(start, end)):
+            if match := _REMAINDER.fullmatch(text, start, max(start, end)):
                 said = match["words"]
                 content = [w for w in words(said) if w not in STOPWORDS and w not in EMPTY]
                 if content and (
