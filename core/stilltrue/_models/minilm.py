@@ -1,24 +1,25 @@
-"""The default embedder: a quantised all-MiniLM-L6-v2, run by fastembed."""
+"""The default embedder: a quantised all-MiniLM-L6-v2, run by ONNX Runtime."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import platformdirs
 
-from stilltrue._models.running import loading, map_on_cores
-from stilltrue._models.vectors import Vectors
+from stilltrue._models.running import loading, map_on_cores, open_session
+from stilltrue._models.vectors import Vectors, unit
 from stilltrue.errors import ModelError
-
-if TYPE_CHECKING:
-    from fastembed import TextEmbedding
 
 NAME = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
 WEIGHTS = "onnx/model_quantized.onnx"
+# Stored vectors and the shipped weights fit this revision alone.
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_TOKENIZER = "tokenizer.json"
+_FILES = (WEIGHTS, _TOKENIZER)
+_MOST_TOKENS = 512
 
 
 def cache_folder() -> Path:
@@ -32,45 +33,54 @@ class MiniLM:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         with loading():
-            model = _load(cache_folder() / "models")
+            embed_one = _load(cache_folder())
 
         # The model quantises a batch as a whole, so a text's vector would depend on its
         # neighbours. One text a call is repeatable, and as fast once the cores share the calls.
-        rows = map_on_cores(lambda text: next(iter(model.embed([text]))), texts)
-        return np.array(rows, np.float32).reshape(len(texts), DIMENSIONS)
+        return np.array(map_on_cores(embed_one, texts), np.float32).reshape(len(texts), DIMENSIONS)
 
 
 def model_folder() -> Path:
     """Where the model's files are. The hub is asked only if some are missing."""
-    return _fetch(cache_folder() / "models")
+    models = cache_folder() / "models"
+    folder = models / f"models--{NAME.replace('/', '--')}" / "snapshots" / _REVISION
+    # The hub's client goes online even for a file that it has cached.
+    if all((folder / name).is_file() for name in _FILES):
+        return folder
+    from huggingface_hub import hf_hub_download
 
-
-@cache
-def _load(folder: Path) -> "TextEmbedding":
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
-
-    if all(model["model"] != NAME for model in TextEmbedding.list_supported_models()):
-        TextEmbedding.add_custom_model(
-            NAME, PoolingType.MEAN, True, ModelSource(hf=NAME), DIMENSIONS, WEIGHTS
-        )
     try:
-        # A session with one thread also survives a fork.
-        return TextEmbedding(NAME, threads=1, specific_model_path=str(_fetch(folder)))
+        for name in _FILES:
+            hf_hub_download(NAME, name, revision=_REVISION, cache_dir=models)
     except Exception as error:
         raise ModelError(
-            f"The model {NAME} can't be loaded from {folder} or downloaded "
+            f"The model {NAME} isn't in {models} and can't be downloaded "
             f"({type(error).__name__}). Run once with a network connection, or set "
             "STILLTRUE_CACHE to a copy of the cache folder from a machine that has one."
         ) from error
+    return folder
 
 
-def _fetch(folder: Path) -> Path:
-    files = [WEIGHTS, "config.json", "tokenizer.json"]
-    files += ["tokenizer_config.json", "special_tokens_map.json"]
-    for snapshot in sorted(folder.glob(f"models--{NAME.replace('/', '--')}/snapshots/*")):
-        if all((snapshot / name).is_file() for name in files):
-            return snapshot
-    from huggingface_hub import snapshot_download
+@cache
+def _load(_cache_key: Path) -> Callable[[str], Vectors]:
+    from tokenizers import Tokenizer
 
-    return Path(snapshot_download(NAME, cache_dir=folder, allow_patterns=files))
+    folder = model_folder()
+    try:
+        session = open_session(folder / WEIGHTS)
+        tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+    except Exception as error:
+        raise ModelError(
+            f"The model {NAME} can't be loaded from {folder} ({type(error).__name__}). "
+            f"Delete {folder.parents[1]}, and it will be downloaded again."
+        ) from error
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(_MOST_TOKENS)
+
+    def embed_one(text: str) -> Vectors:
+        ids = np.array([tokenizer.encode(text).ids], np.int64)
+        masks = {"attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        states = session.run(None, {"input_ids": ids, **masks})[0][0]
+        return unit(states.mean(axis=0, dtype=np.float64)).astype(np.float32)
+
+    return embed_one

@@ -1,26 +1,55 @@
-"""Shares model calls among the cores. ONNX Runtime releases the GIL while it works."""
+"""Loads models safely, and shares their calls among the cores. ONNX Runtime releases the GIL."""
 
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence, Sized
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+# ONNX Runtime reports to its makers unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+_FORK_WAIT_SECONDS = 10
 _lock = threading.RLock()
+_forking = threading.local()
 
 
 def loading() -> "threading.RLock":
     return _lock
 
 
+def _hold() -> None:
+    """A fork in the middle of a load would leave tiktoken's own lock held in the child."""
+    _forking.has_lock = _lock.acquire(timeout=_FORK_WAIT_SECONDS)
+
+
+def _release() -> None:
+    if _forking.has_lock:
+        _lock.release()
+
+
 def _renew() -> None:
-    """The thread that held the lock at a fork doesn't exist in the child."""
     global _lock
     _lock = threading.RLock()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew)
+    os.register_at_fork(before=_hold, after_in_parent=_release, after_in_child=_renew)
+
+
+def open_session(model: Path | bytes) -> "InferenceSession":
+    import onnxruntime
+
+    if os.environ.get("ORT_DISABLE_TELEMETRY") != "0":
+        onnxruntime.disable_telemetry_events()  # the application may have imported it first
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # so it survives a fork
+    options.enable_mem_pattern = False  # it would keep a plan for each length of input
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 T = TypeVar("T", bound=Sized)
