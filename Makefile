@@ -1,3 +1,7 @@
+# Offline, set STILLTRUE_CACHE to a copy of the model's cache, and TIKTOKEN_CACHE_DIR to a copy of
+# tiktoken's (see "Working offline" in docs/deployment.md). Without the second, `test` uses the
+# vocabulary that llama-index-core ships, and `demo` and `wheel-check` count bytes, with a warning.
+
 PYTHON ?= python3
 STORE := .demo/store
 

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import HealthCheck, settings
 
+import benchmarks  # noqa: F401  (sets TIKTOKEN_CACHE_DIR, so that real tokens are counted offline)
 from stilltrue import Memory
 
 settings.register_profile(

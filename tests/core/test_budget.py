@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stilltrue import InputError, Memory
-from stilltrue._models import tokenizer
 from stilltrue._models.tokenizer import token_counter
 
 count = token_counter(None)
@@ -83,14 +82,24 @@ def test_an_unknown_tokenizer_is_refused(folder):
         Memory(folder, tokenizer="o200")
 
 
-def test_without_a_vocabulary_bytes_are_counted_with_one_warning(monkeypatch, caplog):
-    def offline(url, expected_hash):
-        raise OSError("no network")
+@pytest.mark.parametrize(
+    ("name", "failure"),
+    [("p50k_edit", OSError("no network")), ("r50k_base", ValueError("Hash mismatch"))],
+)
+def test_without_a_vocabulary_bytes_are_counted_with_one_warning(
+    monkeypatch, caplog, name, failure
+):
+    def offline(name):
+        raise failure
 
-    monkeypatch.setattr(tokenizer, "_vocabulary_file", offline)
-    fallback = token_counter("p50k_edit")
-    assert [fallback("héllo"), fallback("汤")] == [6, 3]
-    assert caplog.text.count("UTF-8 bytes") == 1
+    monkeypatch.setattr("tiktoken.get_encoding", offline)
+    fallback = token_counter(name)
+    assert [fallback("héllo"), fallback("汤"), token_counter(name)("汤")] == [6, 3, 3]
+    assert caplog.text.count("UTF-8 bytes") == caplog.text.count("TIKTOKEN_CACHE_DIR") == 1
+
+
+def test_the_tests_count_real_tokens():
+    assert count("The heron nests by the river.") == 8
 
 
 def test_a_budget_in_bytes_is_not_spent_on_the_opening(folder):
