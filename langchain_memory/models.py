@@ -10,7 +10,8 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
-from stilltrue._adapters.models import embedder_name, with_schema
+from stilltrue._adapters.models import embedder_name
+from stilltrue.llm.endpoint import with_schema
 
 _QUIET: RunnableConfig = {"tags": [TAG_NOSTREAM], "run_name": "stilltrue"}
 

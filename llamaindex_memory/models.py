@@ -6,7 +6,8 @@ from typing import Any
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM, ChatMessage
 
-from stilltrue._adapters.models import embedder_name, with_schema
+from stilltrue._adapters.models import embedder_name
+from stilltrue.llm.endpoint import with_schema
 
 
 class LlamaIndexEmbedder:

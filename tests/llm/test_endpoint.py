@@ -78,6 +78,8 @@ def test_content_in_blocks_is_joined(server, llm):
         ((302, {}), "redirects"),
         ((200, b"<html>my diagnosis</html>"), "no chat completion"),
         ((200, {"choices": []}), "no chat completion"),
+        ((200, {"choices": [{"message": "my diagnosis"}]}), "no chat completion"),
+        ((200, b""), "no chat completion"),
         (completion('{"claims": [', "length"), "cut off"),
         (completion(None, "content_filter"), "declined"),
         (None, "broke off"),
@@ -90,6 +92,19 @@ def test_a_failure_names_its_cause_but_neither_key_nor_text(server, llm, respons
     told = "".join(traceback.format_exception(raised.value))
     assert KEY not in told and prompt not in told
     assert len(server.requests) == 1
+
+
+def test_a_response_is_read_only_up_to_a_limit(server, llm):
+    server.respond = lambda request: completion("x" * 3_900_000)
+    assert len(llm("Hello", SCHEMA)) == 3_900_000
+    server.respond = lambda request: completion("x" * 4_000_000)
+    with pytest.raises(ModelError, match="no chat completion"):
+        llm("Hello", SCHEMA)
+
+
+def test_half_a_surrogate_pair_passes_both_ways(server, llm):
+    server.respond = lambda request: completion(request["messages"][0]["content"])
+    assert llm("cut \ud83d", SCHEMA) == "cut \ud83d"
 
 
 def test_a_silent_server_times_out(server):

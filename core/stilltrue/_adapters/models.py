@@ -1,9 +1,5 @@
 """What the wrappers of the frameworks' models share."""
 
-import json
-from collections.abc import Mapping
-from typing import Any
-
 _MODEL_FIELDS = ("model", "model_name", "model_id", "deployment")
 _SIZE_FIELDS = ("dimensions", "output_dimensionality", "embed_dim", "size")
 
@@ -15,7 +11,3 @@ def embedder_name(embedder: object) -> str:
     model = [each for each in models if isinstance(each, str) and each not in ("", "unknown")]
     size = [str(each) for each in sizes if isinstance(each, int)]
     return "/".join([type(embedder).__name__, *model[:1], *size[:1]])
-
-
-def with_schema(prompt: str, schema: Mapping[str, Any]) -> str:
-    return f"{prompt}\n\nReply with JSON alone, fitting this schema:\n{json.dumps(schema)}"

@@ -2,19 +2,23 @@
 
 import json
 import math
+import ssl
 from collections.abc import Mapping
-from http.client import HTTPException
 from typing import Any
-from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from stilltrue._adapters.models import with_schema
+from pydantic import AliasPath, BaseModel, Field
+
 from stilltrue._reader.llm.errors import LLMError, UnavailableError
 from stilltrue.errors import InputError
 
 _FORMATS = ("json_schema", "json_object", "text")
 _LONGEST_RESPONSE = 4_000_000
+_HEADERS = {
+    "Accept-Encoding": "identity",  # a compressed response could unpack to any size
+    "Content-Type": "application/json",
+    "User-Agent": "stilltrue",
+}
 # How servers turn down a field that they don't know.
 _NOT_UNDERSTOOD = (400, 415, 422, 501)
 _REMEDIES = {
@@ -24,6 +28,25 @@ _REMEDIES = {
     429: "Its rate limit or quota is reached.",
     503: "It is overloaded, or still loading the model.",
 }
+
+
+class _Block(BaseModel):
+    type: str
+    text: Any = None
+
+
+class _Message(BaseModel):
+    content: str | list[_Block] | None = None
+
+
+class _Completion(BaseModel):
+    message: _Message = Field(validation_alias=AliasPath("choices", 0, "message"))
+    ending: object = Field(None, validation_alias=AliasPath("choices", 0, "finish_reason"))
+
+
+def with_schema(prompt: str, schema: Mapping[str, Any]) -> str:
+    """The prompt for a model that can't be given a schema in any other way."""
+    return f"{prompt}\n\nReply with JSON alone, fitting this schema:\n{json.dumps(schema)}"
 
 
 class OpenAICompatible:
@@ -48,7 +71,7 @@ class OpenAICompatible:
             raise InputError("`timeout` must be a positive number of seconds.")
         self.model = model
         self._url, self._host = _completions_url(base_url)
-        self._headers = {"Content-Type": "application/json", "User-Agent": "stilltrue"}
+        self._headers = dict(_HEADERS)
         if key := _checked_key(api_key):
             self._headers["Authorization"] = f"Bearer {key}"
         self._timeout = timeout
@@ -87,24 +110,29 @@ class OpenAICompatible:
         return {**request, "messages": [{"role": "user", "content": prompt}]}
 
     def _post(self, payload: Mapping[str, Any]) -> tuple[int, bytes]:
-        request = Request(self._url, json.dumps(payload).encode(), self._headers)
+        import httpx
+
         try:
-            try:
-                response = build_opener(_NoRedirects).open(request, timeout=self._timeout)
-            except HTTPError as refusal:
-                response = refusal
-            with response:
-                return response.status, response.read(_LONGEST_RESPONSE)
-        except URLError as error:
+            with httpx.stream(
+                "POST",
+                self._url,
+                content=json.dumps(payload),
+                headers=self._headers,
+                timeout=self._timeout,
+                follow_redirects=False,  # the prompt would go to another address
+                verify=ssl.create_default_context(),  # the system's authorities, not httpx's
+            ) as response:
+                return response.status_code, next(response.iter_raw(_LONGEST_RESPONSE), b"")
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise UnavailableError(
-                f"The LLM at {self._host} can't be reached ({type(error.reason).__name__}). "
+                f"The LLM at {self._host} can't be reached ({type(error).__name__}). "
                 "Check `base_url`, and that the server is running."
             ) from None
-        except TimeoutError:
+        except httpx.TimeoutException:
             raise LLMError(
                 f"The LLM at {self._host} was silent for {self._timeout:g} s. Raise `timeout`."
             ) from None
-        except (OSError, HTTPException) as error:
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise LLMError(
                 f"The LLM at {self._host} broke off ({type(error).__name__}). See its log."
             ) from None
@@ -119,26 +147,19 @@ class OpenAICompatible:
 
     def _content(self, body: bytes) -> str:
         try:
-            choice = json.loads(body)["choices"][0]
-            content, ending = choice["message"].get("content"), choice.get("finish_reason")
+            completion = _Completion.model_validate(json.loads(body))
+            content = completion.message.content
             if isinstance(content, list):
-                content = "".join(part["text"] for part in content if part["type"] == "text")
-        except (ValueError, LookupError, TypeError, AttributeError):
+                content = "".join(block.text for block in content if block.type == "text")
+        except (ValueError, TypeError, RecursionError):
             raise LLMError(
                 f"The server at {self._host} sent no chat completion. Check `base_url`."
             ) from None
-        if ending == "length":
+        if completion.ending == "length":
             raise LLMError("The LLM's reply was cut off. Raise `max_tokens` or its context size.")
-        if not isinstance(content, str):
+        if content is None:
             raise LLMError("The LLM declined to reply. Check the server's content filter.")
         return content
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    """Following one would hand the key to another address."""
-
-    def redirect_request(self, *args: object, **kwargs: object) -> None:
-        return None
 
 
 def _completions_url(base_url: str) -> tuple[str, str]:
@@ -162,7 +183,7 @@ def _completions_url(base_url: str) -> tuple[str, str]:
 def _checked_key(api_key: str | None) -> str | None:
     if api_key is None:
         return None
-    # http.client would refuse a bad header too, but would quote it.
+    # httpx would refuse a bad header too, but would quote it.
     if not (isinstance(api_key, str) and api_key.isascii() and api_key.strip().isprintable()):
         raise InputError("`api_key` must be a string of printable ASCII characters.")
     return api_key.strip()

@@ -5,15 +5,16 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from stilltrue._reader.llm.errors import LLMError
 from stilltrue._storage.records import Modality
 
-E = TypeVar("E", bound=StrEnum)
-
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _REMEDY = "If it keeps happening, use a stronger model, or one that follows a JSON schema."
+_MISSHAPEN = f"The LLM's reply doesn't fit the schema. {_REMEDY}"
 
 
 class Bearing(StrEnum):
@@ -25,22 +26,48 @@ class Bearing(StrEnum):
     CONFLICTS = "conflicts"
 
 
+def _stripped(given: object) -> object:
+    """Models give a value such as 42 or true without quotes."""
+    return str(given).strip() if isinstance(given, str | int | float) else given
+
+
+def _folded(given: object) -> object:
+    text = _stripped(given)
+    return text.casefold() if isinstance(text, str) else text
+
+
+def _pair(given: object) -> object:
+    return (given.get("id"), given.get("relation")) if isinstance(given, dict) else None
+
+
+_Text = Annotated[str, BeforeValidator(_stripped)]
+_FOLDED = BeforeValidator(_folded)
+_Relation = Annotated[tuple[_Text, Annotated[Bearing, _FOLDED]], BeforeValidator(_pair)]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Proposed:
     """A claim as the model gave it: well formed, but not yet checked against its message."""
 
-    message: str
-    quote: str
-    subject: str
-    attribute: str
-    value: str
-    modality: Modality
-    relations: tuple[tuple[str, Bearing], ...]
+    message: _Text
+    quote: _Text
+    subject: _Text
+    attribute: Annotated[str, _FOLDED]
+    value: _Text
+    modality: Annotated[Modality, _FOLDED]
+    relations: Annotated[tuple[_Relation, ...], BeforeValidator(lambda given: given or ())] = ()
+
+
+class _Reply(BaseModel):
+    claims: list[Proposed]
 
 
 def read_reply(reply: str, messages: Collection[str], beliefs: Collection[str]) -> list[Proposed]:
     """Takes the ids that the model was shown."""
-    claims = [_proposed(each) for each in _list(_decoded(reply).get("claims"))]
+    try:
+        claims = _Reply.model_validate(_decoded(reply)).claims
+    except ValidationError:
+        raise LLMError(_MISSHAPEN) from None  # pydantic's message quotes the reply
     for claim in claims:
         known = (id in messages or id in beliefs for id, _ in claim.relations)
         if claim.message not in messages or not all(known):
@@ -48,7 +75,7 @@ def read_reply(reply: str, messages: Collection[str], beliefs: Collection[str]) 
     return claims
 
 
-def _decoded(reply: str) -> dict[str, Any]:
+def _decoded(reply: str) -> object:
     """The object in the reply, whatever fence or remark surrounds it."""
     text = _THINKING.sub("", reply)
     if not text.strip():
@@ -58,50 +85,5 @@ def _decoded(reply: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         raise LLMError(f"The LLM's reply is broken or cut-off JSON. {_REMEDY}") from None
     if '"claims"' in text[end:]:  # taking the first of two answers could lose the real one
-        raise _misshapen()
-    return _object(found)
-
-
-def _proposed(given: object) -> Proposed:
-    claim = _object(given)
-    relations = map(_object, _list(claim.get("relations") or []))
-    return Proposed(
-        message=_text(claim.get("message")),
-        quote=_text(claim.get("quote")),
-        subject=_text(claim.get("subject")),
-        attribute=_text(claim.get("attribute")).casefold(),
-        value=_text(claim.get("value")),
-        modality=_member(Modality, claim.get("modality")),
-        relations=tuple(
-            (_text(each.get("id")), _member(Bearing, each.get("relation"))) for each in relations
-        ),
-    )
-
-
-def _object(given: object) -> dict[str, Any]:
-    if not isinstance(given, dict):
-        raise _misshapen()
-    return given
-
-
-def _list(given: object) -> list[object]:
-    if not isinstance(given, list):
-        raise _misshapen()
-    return given
-
-
-def _text(given: object) -> str:
-    if not isinstance(given, str | int | float):
-        raise _misshapen()
-    return str(given).strip()
-
-
-def _member(kind: type[E], given: object) -> E:
-    try:
-        return kind(_text(given).casefold())
-    except ValueError:
-        raise _misshapen() from None
-
-
-def _misshapen() -> LLMError:
-    return LLMError(f"The LLM's reply doesn't fit the schema. {_REMEDY}")
+        raise LLMError(_MISSHAPEN)
+    return found
