@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from stilltrue.importers import limits, read_messages
+from stilltrue.importers.exports import read_records
 from tests.importers.files import column, lines, read, refusal, said, save
 
 CHAT = [said("I live in Cork."), said("Noted.", "assistant")]
@@ -23,6 +24,10 @@ CHAT = [said("I live in Cork."), said("Noted.", "assistant")]
         lines({"messages": CHAT}),
         "Chat export\n\n" + lines(*CHAT),
         "```json\n" + lines(*CHAT) + "```\n",
+        lines(*CHAT).replace("\n", ' // a 5" nail\n# {\n'),
+        lines(*CHAT).replace("\n", "\n\ufeff"),
+        lines(*CHAT).replace("}", ', "name": NaN, "score": -Infinity}'),
+        json.dumps(CHAT)[:-1] + ",\n]",
         lines(*CHAT).replace("\n", "\r\n\r\n").encode("utf-16"),
         lines(*CHAT).replace("role", "Role").encode("utf-8-sig"),
     ],
@@ -47,6 +52,16 @@ def test_only_text_is_kept(tmp_path):
     assert column(read(tmp_path, data), "content") == ["Look", "![cat]([data])", "cut \ufffd"]
 
 
+@pytest.mark.parametrize(
+    "value",
+    ["\ud83dA", "a\ude00", "\\ud83d", "\0d83d", "😀", "NaN, ] # //", 10**30, 1.5, [[1]]],
+    ids=ascii,
+)
+def test_records_are_read_exactly(tmp_path, value):
+    records = [{"value": value, str(value): None}]
+    assert read_records(save(tmp_path, records)) == records
+
+
 @pytest.mark.parametrize("count", [2, 3000])
 def test_a_conversations_fields_apply_wherever_they_stand(tmp_path, count):
     chat = [said(f"message {n} " + "x" * 100) for n in range(count)]
@@ -69,8 +84,11 @@ def test_values_survive_being_cut_by_the_buffer(tmp_path):
     [
         (lines(*CHAT) + '{"role": "user", "content": "cut\n' + lines(*CHAT), "line 3: invalid"),
         ('{"role": "user"\n' + lines(*CHAT), "begins on line 1"),
-        ('ole": "user", "content": "hi"}\n' + lines(*CHAT), "line 1: expected a message"),
+        ('ole": "user", "content": "hi"}\n' + lines(*CHAT), "line 1: invalid JSON"),
         (json.dumps(CHAT)[:-1], "ends in the middle"),
+        (lines(*CHAT) + '"cut', "line 3: the file ends in the middle"),
+        ('{"role": "user",\n"content": "use "#tag" here"\n}', "line 2: invalid JSON"),
+        (lines(*CHAT) + '{"id": ' + "1" * 5000 + "}", "line 3: a number has too many digits"),
         (lines(*CHAT, 7), "line 3: expected a message"),
         (lines(*CHAT, {"content": "hi"}), "line 3: this message has no role"),
         (lines(*CHAT, {"role": "user"}), "line 3: this record has no 'content'"),

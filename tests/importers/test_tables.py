@@ -41,6 +41,24 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, name):
     assert read(tmp_path, VARIANTS[name]) == read(tmp_path, CLEAN)
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le"])
+@pytest.mark.parametrize("padding", [0, 300_000])
+@pytest.mark.parametrize("text", ["naïve", "€20", "café", "<meta charset=utf-8> é", "é\x1b[0m"])
+def test_a_single_accent_is_read_wherever_it_stands(tmp_path, caplog, text, padding, encoding):
+    table = f"role,text\nuser,hi{'i' * padding}\nuser,{text}"
+    assert read(tmp_path, table.encode(encoding))[1]["content"] == text
+    assert ("Windows-1252" in caplog.text) == (encoding == "cp1252")
+
+
+def test_utf_32_may_hold_emoji(tmp_path):
+    assert read(tmp_path, "role,text\nuser,😀".encode("utf-32"))[0]["content"] == "😀"
+
+
+def test_ascii_brings_no_warning(tmp_path, caplog):
+    read(tmp_path, "role,text\nuser,hi\n")
+    assert not caplog.text
+
+
 def test_a_person_has_one_name(tmp_path):
     messages = read(tmp_path, "from,text\nANA,a\nAna,b\nBen,c\nAna.,d\nAna,e\n")
     assert column(messages, "name") == ["Ana", "Ana", "Ben", "Ana", "Ana"]

@@ -1,4 +1,4 @@
-"""Give each message its id, thread and time, the same on every import.
+"""Give each message its id, thread, name and time, the same on every import.
 
 The store takes a known id with new content as an edit, so an id never comes from a position in
 the file or from the file's own counters: another file would reuse it and overwrite a message.
@@ -7,15 +7,16 @@ the file or from the file's own counters: another file would reuse it and overwr
 import hashlib
 import json
 import re
+import unicodedata
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from stilltrue._limits import MESSAGE_CHARACTERS, NAME_CHARACTERS
-from stilltrue.importers.drafts import Conversation, Draft
-from stilltrue.importers.speakers import Speakers, name_key
-from stilltrue.importers.tally import Tally
+from stilltrue.importers.records import Conversation, Draft
 from stilltrue.importers.times import TimeReader
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
@@ -32,11 +33,45 @@ class _Strand:
     at: datetime | None
 
 
+class _Tally:
+    """Counts digests in an open-addressed table. A dict would take several times the memory."""
+
+    def __init__(self) -> None:
+        self._keys = array("Q", [0]) * 1024
+        self._counts = array("I", [0]) * 1024
+        self._used = 0
+
+    def add(self, digest: bytes) -> int:
+        """Count `digest`, and return how often it had been seen before."""
+        if self._used * 4 > len(self._keys) * 3:
+            self._grow()
+        slot = self._claim(int.from_bytes(digest[:8]))
+        seen = self._counts[slot]
+        self._counts[slot] += 1
+        self._used += not seen
+        return seen
+
+    def _claim(self, key: int) -> int:
+        slot = key % len(self._keys)
+        while self._counts[slot] and self._keys[slot] != key:
+            slot = (slot + 1) % len(self._keys)
+        self._keys[slot] = key
+        return slot
+
+    def _grow(self) -> None:
+        keys, counts = self._keys, self._counts
+        self._keys = array("Q", [0]) * (2 * len(keys))
+        self._counts = array("I", [0]) * (2 * len(keys))
+        for key, count in zip(keys, counts, strict=True):
+            if count:
+                self._counts[self._claim(key)] = count
+
+
 class _OwnIds:
     """Decides which of a file's own ids name one message, here and in any other file."""
 
     def __init__(self) -> None:
-        self._seen = Tally()
+        self._seen = _Tally()
         self._shared: set[str | None] = set()
 
     def check(self, draft: Draft) -> None:
@@ -58,10 +93,10 @@ class Identifier:
 
     def __init__(self, times: TimeReader, zone: tzinfo) -> None:
         self._own_ids = _OwnIds()
-        self._speakers = Speakers()
+        self._spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._times = times
         self._zone = zone
-        self._seen = Tally()
+        self._seen = _Tally()
         self._conversation: Conversation | None = None
         self._strands: dict[str | None, _Strand] = {}
 
@@ -75,7 +110,8 @@ class Identifier:
             self._times.check(draft.time, draft.place)
             _check_lengths(draft)
             self._own_ids.check(draft)
-            self._speakers.check(draft.name)
+            if draft.name:
+                self._spellings[_name_key(draft.name)][draft.name] += 1
             count += 1
         self._times.settle()
         return count
@@ -87,19 +123,24 @@ class Identifier:
         context = _stamp(written) or strand.digest.hex()
         words = " ".join(draft.content.split())
         strand.digest = _digest(
-            _stated_thread(draft), context, draft.role, name_key(draft.name), words
+            _stated_thread(draft), context, draft.role, _name_key(draft.name), words
         )
         if written:
             strand.at = _aware(written, UTC if draft.utc else self._zone)
         message = {
             "role": draft.role,
             "content": draft.content,
-            "name": self._speakers.usual(draft.name),
+            "name": self._usual_name(draft.name),
             "id": draft.id if self._own_ids.trusts(draft) else self._unique(strand.digest),
             "at": strand.at,
             "thread": strand.thread,
         }
         return {key: value for key, value in message.items() if value is not None}
+
+    def _usual_name(self, name: str | None) -> str | None:
+        """Return the name's commonest spelling in the file, so that "ANA" and "Ana." are Ana."""
+        spellings = self._spellings.get(_name_key(name))
+        return spellings.most_common(1)[0][0] if name and spellings else name
 
     def _strand(self, draft: Draft) -> _Strand:
         if draft.conversation is not self._conversation:
@@ -129,6 +170,10 @@ def _check_lengths(draft: Draft) -> None:
     ):
         if text and len(text) > limit:
             raise draft.place.error(f"the {what} is over {limit:,} characters. Shorten it.")
+
+
+def _name_key(name: str | None) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name or "").casefold().split()).rstrip(".:")
 
 
 def _stated_thread(draft: Draft) -> str | None:

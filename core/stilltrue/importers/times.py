@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from dateutil import parser
 
 from stilltrue.errors import InputError
-from stilltrue.importers.drafts import Place, quoted
+from stilltrue.importers.files import Place, quoted
 
 
 class DateOrder(StrEnum):

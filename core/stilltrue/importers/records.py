@@ -1,12 +1,12 @@
-"""The names that files give to a message's fields, and how a record becomes a draft."""
+"""Turn a record, whatever the file calls its fields, into the draft of a message."""
 
 import re
 import unicodedata
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 
-from stilltrue.importers.content import clean, text_of
-from stilltrue.importers.drafts import Conversation, Draft, Place, quoted
+from stilltrue.importers.files import Place, quoted
 
 # Within each group, the earlier name wins.
 CONTENT = (
@@ -40,8 +40,35 @@ _ROLES = {
 _CALLS = ("toolcalls", "functioncall", "refusal", "audio")
 _TEXTLESS_ITEMS = ("function_call", "function_call_output", "reasoning")
 _CLOCK = re.compile(r"\d{1,2}:\d\d")
+_TEXT_BLOCKS = (None, "text", "input_text", "output_text", "audio_transcription")
+_INLINE_DATA = re.compile(r"data:[\w.+-]{1,40}/[\w.+;=-]{1,120};base64,[A-Za-z0-9+/=_-]+")
+# Half an emoji, left by an export that cut a text short, can't be encoded for storage.
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Record = Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Conversation:
+    """A group of messages. Two are the same only if they are one object."""
+
+    id: str | None = None
+    started: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Draft:
+    """A message as the file spells it, with its time and id still to be settled."""
+
+    place: Place
+    role: str
+    content: str
+    name: str | None = None
+    id: str | None = None
+    time: str | None = None
+    utc: bool = False
+    thread: str | None = None
+    conversation: Conversation | None = None
 
 
 @lru_cache(maxsize=1024)
@@ -60,7 +87,7 @@ def first(record: Record, names: tuple[str, ...], place: Place) -> str | None:
         value = record.get(name)
         if isinstance(value, dict | list):
             raise place.error(f"{name!r} holds a list or an object. Give it text or a number.")
-        if value is not None and (text := clean(str(value)).strip()):
+        if value is not None and (text := _clean(str(value)).strip()):
             return text
     return None
 
@@ -119,3 +146,24 @@ def _speaker(record: Record, place: Place) -> tuple[str, str | None]:
     if role := _ROLES.get(plain(labels[0])):
         return role, next(iter(labels[1:]), None)
     return "user", labels[0]
+
+
+def text_of(content: object) -> str:
+    """Return the text of a string, a block or a list of blocks, without images and other data."""
+    if content is None:
+        return ""
+    if isinstance(content, list):
+        return "\n".join(text for block in content if (text := text_of(block)))
+    if isinstance(content, dict):
+        kind = content.get("type") or content.get("content_type")
+        if "parts" in content:
+            return text_of(content["parts"])
+        if kind not in _TEXT_BLOCKS or content.get("thought"):
+            return ""
+        return text_of(content.get("text", content.get("value")))
+    return _INLINE_DATA.sub("[data]", _clean(str(content)))
+
+
+def _clean(text: str) -> str:
+    """Undo what saving does to text: padding with NULs, and accents split from their letters."""
+    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text).replace("\0", ""))

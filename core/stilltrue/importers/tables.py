@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TextIO
 
-from stilltrue.importers import fields, limits
-from stilltrue.importers.drafts import Draft, Place
+from stilltrue.importers import limits, records
+from stilltrue.importers.files import Place
+from stilltrue.importers.records import Draft
 
 _RULE = re.compile(r"[-=_*\s]*")
 _UNIT = re.compile(r"[(\[（].*[)\]）]\s*$")
 _UTC = re.compile(r"[\s_(\[（]+(utc|gmt)[)\]）]?\s*$", re.I)
-_WHO = fields.ROLE + fields.SPEAKER + fields.ACCOUNT
-_USED = fields.CONTENT + _WHO + fields.TIME + fields.THREAD
+_WHO = records.ROLE + records.SPEAKER + records.ACCOUNT
+_USED = records.CONTENT + _WHO + records.TIME + records.THREAD
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +30,7 @@ def parse_header(text: str, line: int) -> Header | None:
     for delimiter in ",;\t|":
         cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
         columns = tuple(map(_column, cells))
-        if set(columns) & set(fields.CONTENT) and set(columns) & set(_WHO):
+        if set(columns) & set(records.CONTENT) and set(columns) & set(_WHO):
             return Header(line, delimiter, columns, any(map(_UTC.search, cells)))
     return None
 
@@ -50,12 +51,12 @@ def drafts(stream: TextIO, name: str, header: Header) -> Iterator[Draft]:
                 f"this row has {len(cells)} cell(s) for {width} columns. Fill in "
                 f"the row, or quote text that holds {header.delimiter!r} or a line break."
             )
-        if draft := fields.to_draft(dict(zip(columns, cells, strict=False)), place, None):
+        if draft := records.to_draft(dict(zip(columns, cells, strict=False)), place, None):
             yield replace(draft, utc=True) if header.utc else draft
 
 
 def _column(cell: str) -> str:
-    return fields.plain(_UNIT.sub("", _UTC.sub("", cell[:200])))
+    return records.plain(_UNIT.sub("", _UTC.sub("", cell[:200])))
 
 
 def _is_decoration(cells: list[str], columns: tuple[str, ...]) -> bool:
