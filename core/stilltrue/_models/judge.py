@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from stilltrue._models import minilm
+from stilltrue._models.running import open_session
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -66,12 +67,7 @@ def weights_of(graph: "ModelProto") -> dict[str, tuple[str, np.ndarray]]:
 
 class Judge:
     def __init__(self, folder: Path, adapter: dict[str, np.ndarray]) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        graph = _adapted(folder / minilm.WEIGHTS, adapter)
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = open_session(_adapted(folder / minilm.WEIGHTS, adapter))
         self._tokenizer = load_tokenizer(folder)
         self._head, self._bias = adapter["head.weight"], adapter["head.bias"]
 
