@@ -27,9 +27,9 @@ from stilltrue._upkeep.consolidation.runner import Consolidator, Schedule
 from stilltrue._upkeep.reread import Rereader
 from stilltrue._upkeep.uses import Uses
 from stilltrue._upkeep.worker import Handler, Worker
-from stilltrue._write.admission import Admission
 from stilltrue._write.observe import Writer
 from stilltrue._write.reading import Interpreter
+from stilltrue._write.screening import Admission
 from stilltrue._write.transaction import ANALYSE, REFINE, Transactions
 from stilltrue.errors import InputError, ModelError
 from stilltrue.policy import Policy
@@ -96,7 +96,7 @@ class Parts:
         except BaseException:
             ledger.close()
             raise
-        self.writer = Writer(transactions, self.admission, self.interpreter, has_llm=self.has_llm)
+        self.writer = Writer(transactions, self.admission, self.interpreter, self.has_llm)
         self.recaller = Recaller(ledger, views, index, embedder, models, count_tokens, now)
         self.rereader = Rereader(ledger, views, transactions, self.interpreter, second)
         self.uses = Uses(transactions)

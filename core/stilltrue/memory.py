@@ -14,8 +14,8 @@ from stilltrue._models.tokenizer import CountTokens, token_counter
 from stilltrue._parts import Clock, Parts
 from stilltrue._reader.interface import Reader
 from stilltrue._storage.ledger import scopes
+from stilltrue._upkeep.health import stats
 from stilltrue._upkeep.reread import reindex
-from stilltrue._upkeep.stats import stats
 from stilltrue.errors import InputError, NotFoundError
 from stilltrue.policy import Policy
 from stilltrue.records import Report, Rereading, Stats

@@ -19,9 +19,8 @@ from stilltrue._recall.render import in_reading_order
 from stilltrue._recall.timeline import timeline
 from stilltrue._storage.records import Origin
 from stilltrue._upkeep.transfer.export import export
-from stilltrue._write.correct import correct, retract
+from stilltrue._write.correct import correct, restore, retract
 from stilltrue._write.forget import erase, forget
-from stilltrue._write.restore import restore
 from stilltrue._write.values import pin, set_value, unpin
 from stilltrue.errors import InputError
 from stilltrue.records import Belief, Connection, Context, Episode, History, Item, Receipt, Status
@@ -180,7 +179,7 @@ class Scope:
 
     def load(self, records: Iterable[Mapping[str, Any]] | Mapping[str, Any]) -> Receipt:
         """Adds the records of an export, or mem0's, to this scope: all of them, or none."""
-        from stilltrue._upkeep.transfer.load import load  # pydantic is slow to import
+        from stilltrue._upkeep.transfer.load import load
         from stilltrue._upkeep.transfer.parsing import read_batch
 
         parts, batch = self._parts, read_batch(records)

@@ -57,7 +57,7 @@ def queue(memory):
 
 def read_again(memory):
     """As a later version of the LLM's reader would."""
-    memory._parts.rereader._llm.signature += "+"
+    memory._parts.rereader.llm.signature += "+"
     assert memory.reread().queued
     memory.flush(20)
 

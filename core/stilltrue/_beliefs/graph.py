@@ -1,16 +1,40 @@
-"""The graph whose nodes are people, projects and organisations, and whose edges are beliefs."""
+"""People, projects and organisations: their other names, and the beliefs that join them."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from stilltrue._beliefs.aliases import other_names
 from stilltrue._beliefs.status import belief_record, status_at
 from stilltrue._storage.records import StoredClaim
 from stilltrue._storage.view import View
+from stilltrue._text.lexicon import ROLES
 from stilltrue._text.slots import node_name
 from stilltrue._text.words import words
 from stilltrue.records import Connection, Status
+
+_MOST_STEPS = 3
+
+
+def other_names(view: View, name: str) -> set[str]:
+    """A role leads to all who hold it, but one holder doesn't lead on to the others."""
+    found, frontier = {name}, {name}
+    for _ in range(_MOST_STEPS):
+        frontier = {other for each in frontier for other in _equated(view, each)} - found
+        found |= frontier
+        frontier -= ROLES.keys()
+    return found - {name}
+
+
+def _equated(view: View, name: str) -> set[str]:
+    others: set[str] = set()
+    for stored in view.tagged(f"alias:{name}"):
+        for pair in stored.claim.features.aliases:
+            # An old name still names the project, but an old dentist is no longer "my dentist".
+            has_lapsed = stored.status is Status.SUPERSEDED and pair[0] in ROLES
+            if name in pair and stored.status is not Status.RETRACTED and not has_lapsed:
+                others.update(pair)
+    return others - {name}
+
 
 _MOST_CONNECTIONS = 500
 

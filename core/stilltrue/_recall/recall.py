@@ -48,27 +48,18 @@ class Found:
     problems: list[str]
 
 
+@dataclass(frozen=True)
 class Recaller:
-    def __init__(
-        self,
-        ledger: Ledger,
-        views: Views,
-        index: Index,
-        embedder: CheckedEmbedder,
-        models: LocalModels,
-        count_tokens: CountTokens,
-        now: Callable[[], datetime],
-    ) -> None:
-        self._ledger = ledger
-        self._views = views
-        self._index = index
-        self._embedder = embedder
-        self._models = models
-        self._count_tokens = count_tokens
-        self._now = now
+    ledger: Ledger
+    views: Views
+    index: Index
+    embedder: CheckedEmbedder
+    models: LocalModels
+    count_tokens: CountTokens
+    now: Callable[[], datetime]
 
     def recall(self, request: Request) -> Context:
-        self._ledger.require_open()
+        self.ledger.require_open()
         try:
             found, status = self._find(request), ContextStatus.DEGRADED
             brief = "Part of memory search is down, so something may be missing"
@@ -86,7 +77,7 @@ class Recaller:
             packed = pack(
                 entries,
                 budget=request.budget,
-                count=self._count_tokens,
+                count=self.count_tokens,
                 query=found.query,
                 notices=[*notices, *map(_shortened, request.outages)],
             )
@@ -99,11 +90,11 @@ class Recaller:
 
     def _find(self, request: Request) -> Found:
         """Every entry that bears on the query, unpacked."""
-        moment, past = request.as_of or self._now(), request.as_of is not None
+        moment, past = request.as_of or self.now(), request.as_of is not None
         names: set[str] = set()
-        size, heads = 0, self._models.heads
+        size, heads = 0, self.models.heads
         for scope in request.scopes:
-            with self._views.reading(scope, searching=True) as view:
+            with self.views.reading(scope, searching=True) as view:
                 names.update(name for role, name in view.voices if name and role != "tool")
                 size += len(view.episodes)
         cues = read_cues(
@@ -121,13 +112,13 @@ class Recaller:
 
         labels: set[str | None] = set()
         for scope in request.scopes:
-            with self._views.reading(scope, searching=True, again=True) as view:
+            with self.views.reading(scope, searching=True, again=True) as view:
                 exact = exact_entries(view, cues, moment=moment, past=past)
                 entries = [each for each in exact if each.label not in labels]
                 labels.update(each.label for each in exact if each.label)
                 try:
                     matches = search(
-                        self._index,
+                        self.index,
                         heads,
                         view,
                         cues,
@@ -150,26 +141,26 @@ class Recaller:
 
     def _embedded(self, cues: Cues, problems: list[str]) -> tuple[Cues, Probe]:
         """Runs the models on the query. One that fails adds to `problems`."""
-        with self._ledger.read() as connection:
+        with self.ledger.read() as connection:
             made_by, dimensions = settings.embedder(connection)
         probe, vector = Probe(dimensions or 1), None
         if not cues.query:
             return cues, probe
         try:
-            self._embedder.require(made_by)
-            vector, probe.baseline = query_vector(self._embedder, cues), self._embedder.baseline
-            self._embedder.require(made_by, dimensions, len(vector))
+            self.embedder.require(made_by)
+            vector, probe.baseline = query_vector(self.embedder, cues), self.embedder.baseline
+            self.embedder.require(made_by, dimensions, len(vector))
             probe.vector = vector if dimensions else None
         except ModelError as error:
             logger.warning("Recall is searching by keyword alone.")
             problems.append(str(error))
-        if self._models.encoder is not self._embedder:
+        if self.models.encoder is not self.embedder:
             try:
-                vector = query_vector(self._models.encoder, cues)
+                vector = query_vector(self.models.encoder, cues)
             except ModelError as error:
                 problems.append(str(error))
                 vector = None
-        return (cues if vector is None else with_meaning(cues, vector, self._models.heads)), probe
+        return (cues if vector is None else with_meaning(cues, vector, self.models.heads)), probe
 
 
 def item_of(entry: Entry) -> Item:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from stilltrue._beliefs.aliases import other_names
+from stilltrue._beliefs.graph import other_names
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors, unit

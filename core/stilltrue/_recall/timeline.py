@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 
-from stilltrue._beliefs.aliases import other_names
+from stilltrue._beliefs.graph import other_names
 from stilltrue._messages import Message
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.heads import Heads

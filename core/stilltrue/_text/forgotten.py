@@ -11,12 +11,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from functools import lru_cache
 
-from stilltrue._text.sentences import (
-    PASSAGE_CHARACTERS,
-    Span,
-    sentence_spans,
-    trimmed,
-)
+from stilltrue._text.sentences import PASSAGE_CHARACTERS, Span, sentence_spans, trimmed
 from stilltrue._text.words import fingerprint, word_spans
 
 KEY_BYTES = 16

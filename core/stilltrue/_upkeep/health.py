@@ -1,16 +1,21 @@
-"""Tries each part of a store, and says what is wrong with it."""
+"""Counts what a store holds, tries each of its parts, and says what is wrong with it."""
 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 
+from stilltrue._beliefs.status import status_at
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.local import LocalModels
 from stilltrue._models.tokenizer import CountTokens
 from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger import episodes, integrity, jobs, scopes, settings
 from stilltrue._storage.ledger.database import Ledger
+from stilltrue._storage.records import Origin
+from stilltrue._storage.views import Views
 from stilltrue.errors import ModelError, StilltrueError, StoreError
+from stilltrue.records import Stats, Status
 
 _PROBE = "I live in Cork."
 
@@ -120,3 +125,39 @@ def _jobs(ledger: Ledger) -> str:
             "Mend the cause, and call flush() in your application."
         )
     return f"{len(queue):,} queued, none failed"
+
+
+def stats(ledger: Ledger, views: Views, now: datetime) -> Stats:
+    with ledger.read() as connection:
+        names = [scope.name for scope in scopes.every(connection)]
+        queue = jobs.queued(connection)
+        embedder, _ = settings.embedder(connection)
+        consolidated_at = settings.finished_at(connection)
+        counters = settings.other_counts(connection)
+    counts = Counter[str]()
+    beliefs = dict.fromkeys(Status, 0)
+    for name in names:
+        with views.reading(name) as view:
+            for episode in view.episodes.values():
+                counts[episode.origin] += 1
+                counts["faded episodes"] += episode.faded
+            for evidence in map(view.evidence, view.beliefs):
+                status = status_at(view, evidence[0], now)
+                beliefs[status] += 1
+                counts["faded beliefs"] += all(stored.faded for stored in evidence)
+                counts["values"] += bool(evidence[-1].claim.label) and status is Status.CURRENT
+    failed = sum(job.due_at is None for job in queue)
+    return Stats(
+        scopes=len(names),
+        episodes=counts[Origin.OBSERVED] + counts[Origin.STATED],
+        faded_episodes=counts["faded episodes"],
+        beliefs=beliefs,
+        faded_beliefs=counts["faded beliefs"],
+        values=counts["values"],
+        constants=counts[Origin.CONSTANT],
+        queued_jobs=len(queue) - failed,
+        failed_jobs=failed,
+        embedder=embedder,
+        consolidated_at=consolidated_at,
+        counters=counters,
+    )

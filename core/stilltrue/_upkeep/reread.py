@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
 
 from stilltrue._beliefs.edits import Edits
 from stilltrue._beliefs.reconciler import reconcile
@@ -28,32 +29,25 @@ _EMBEDDED_PER_STEP = 256
 _TRIES = 5
 
 
+@dataclass(frozen=True)
 class Rereader:
     """Each step is one transaction that marks its messages as read, so a killed run resumes.
 
     The reader goes through them in order of arrival, and is shown only what it has read itself.
     """
 
-    def __init__(
-        self,
-        ledger: Ledger,
-        views: Views,
-        transactions: Transactions,
-        interpreter: Interpreter,
-        llm: Interpreter | None,
-    ) -> None:
-        self._ledger = ledger
-        self._views = views
-        self._transactions = transactions
-        self._interpreter = interpreter
-        self._llm = llm
+    ledger: Ledger
+    views: Views
+    transactions: Transactions
+    interpreter: Interpreter
+    llm: Interpreter | None
 
     def run(self, names: Sequence[str], report: Progress | None, *, dry_run: bool) -> Rereading:
         changes: dict[str, tuple[Change, ...]] = {}
         messages = queued = 0
         for name in names:
             with suppress(NotFoundError):  # erased meanwhile
-                copy = self._views.copy(name) if dry_run else None
+                copy = self.views.copy(name) if dry_run else None
                 count, found = self._one_scope(name, copy, report)
                 changes |= {name: found} if found else {}
                 messages += count
@@ -68,14 +62,14 @@ class Rereader:
         """A dry run makes its changes to `copy`."""
 
         def stored() -> AbstractContextManager[View]:
-            return nullcontext(copy) if copy else self._views.reading(name)
+            return nullcontext(copy) if copy else self.views.reading(name)
 
         def editing() -> AbstractContextManager[Edits]:
-            now = self._transactions.now()
+            now = self.transactions.now()
             return (
                 nullcontext(Edits(copy, now))
                 if copy
-                else self._transactions.writing(name, create=False)
+                else self.transactions.writing(name, create=False)
             )
 
         with stored() as view:
@@ -91,7 +85,7 @@ class Rereader:
                     waiting = [view.episodes[key] for key in step if self._is_behind(view, key)]
                 if not waiting:
                     break
-                found = self._interpreter.read(
+                found = self.interpreter.read(
                     waiting, lambda: nullcontext(shown), stored=stored, embed=not copy
                 )
                 with editing() as edits:
@@ -109,16 +103,14 @@ class Rereader:
 
     def _is_behind(self, view: View, key: int) -> bool:
         episode = view.episodes.get(key)
-        return bool(
-            episode and episode.is_message and episode.reader != self._interpreter.signature
-        )
+        return bool(episode and episode.is_message and episode.reader != self.interpreter.signature)
 
     def _catch_up(self, shown: View, view: View, changed: set[int]) -> None:
         """Copies the `changed` episodes, and other writers', less the claims still to be read."""
         if shown.scope.secret != view.scope.secret:
             raise NotFoundError("The scope was erased.")
         if shown.scope.version < view.scope.version:
-            with self._ledger.read() as connection:
+            with self.ledger.read() as connection:
                 changed.update(scopes.changed_since(connection, view.scope, shown.scope.version))
         shown.scope, shown.buried = view.scope, view.buried
         copied = []
@@ -137,16 +129,16 @@ class Rereader:
         changed.clear()
 
     def _queue_for_llm(self, name: str, *, dry_run: bool) -> int:
-        if self._llm is None:
+        if self.llm is None:
             return 0
-        with self._views.reading(name) as view:
+        with self.views.reading(name) as view:
             keys = [
                 key
                 for key, each in view.episodes.items()
-                if each.is_message and each.llm_reader != self._llm.signature
+                if each.is_message and each.llm_reader != self.llm.signature
             ]
         if keys and not dry_run:
-            with self._transactions.writing(name, create=False) as transaction:
+            with self.transactions.writing(name, create=False) as transaction:
                 transaction.enqueue(
                     REFINE, [key for key in keys if key in transaction.view.episodes]
                 )

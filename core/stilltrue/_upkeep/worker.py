@@ -13,7 +13,7 @@ from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger import jobs, scopes
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.ledger.jobs import Job
-from stilltrue._upkeep.worker_names import has_died, new_name
+from stilltrue._upkeep.leases import has_died, new_name
 from stilltrue.errors import ModelError, StilltrueError, StoreError
 
 # Takes a scope and some of its episodes' keys. It must be safe to run twice.

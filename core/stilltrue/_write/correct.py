@@ -1,24 +1,27 @@
-"""Replaces or withdraws a belief. Nothing is overwritten, so `restore` can undo either."""
+"""Replaces, withdraws and brings back beliefs. Nothing is overwritten, so each can be undone."""
 
 import uuid
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from stilltrue._beliefs.history import Evidence, editable
+from stilltrue._beliefs import rivalry
+from stilltrue._beliefs.decay import USES_LIKE_A_MENTION
+from stilltrue._beliefs.history import Evidence, beliefs_named, editable
+from stilltrue._beliefs.status import leading, status_at
 from stilltrue._messages import Message
 from stilltrue._storage.records import Author, Origin, Ruling, StoredClaim, StoredLink, UserDecision
 from stilltrue._storage.view import View
 from stilltrue._text.forgotten import digest
 from stilltrue._text.words import words
 from stilltrue._write import values
-from stilltrue._write.admission import Admission
 from stilltrue._write.linking import record
 from stilltrue._write.observe import new_episode
 from stilltrue._write.reading import Interpreter
-from stilltrue._write.screening import screen
+from stilltrue._write.screening import Admission, screen
 from stilltrue._write.transaction import ANALYSE, Transaction, Transactions
 from stilltrue.errors import InputError, ModelError
-from stilltrue.records import Decision, Outcome, Receipt, Relation
+from stilltrue.records import Change, Decision, Outcome, Receipt, Relation, Status
 
 _BARE_VALUE_WORDS = 3
 
@@ -119,3 +122,94 @@ def _in_place_of(old: StoredClaim, new: StoredClaim, author: Author) -> StoredCl
             value=claim.text.rstrip("."),
         )
     return replace(new, claim=claim)
+
+
+_CHOSEN = "decided by the user"
+
+
+def restore(transactions: Transactions, scope: str, id: str, *, alongside: bool) -> Receipt:
+    own: list[Change] = []
+    with transactions.writing(scope, create=False) as transaction:
+        view = transaction.view
+        named = beliefs_named(view, id)
+        episode = None if view.evidence(id) else view.episode(id)
+        if episode and episode.faded:
+            _wake(transaction, [episode.key], view.claims_in(episode.key))
+            own.append(_restored(episode.id, episode.text))
+        else:
+            for first, *_ in named:
+                if _bring_back(transaction, first.id, alongside=alongside):
+                    evidence = view.evidence(first.id)
+                    own.append(_restored(evidence[0].belief_id, leading(evidence).claim.text))
+    ids = {change.id for change in own}
+    others = {
+        change.id: replace(change, reason=_CHOSEN) if change.action == "superseded" else change
+        for change in transaction.changes
+        if change.id not in ids
+    }
+    return Receipt(decisions=(), changes=(*own, *others.values()))
+
+
+def _restored(id: str, text: str) -> Change:
+    return Change(id=id, action="restored", text=text, reason="restored on request")
+
+
+def _bring_back(transaction: Transaction, id: str, *, alongside: bool) -> bool:
+    """Returns whether there was anything to undo."""
+    view = transaction.view
+    evidence = view.evidence(id)
+    was = status_at(view, evidence[0], transaction.now)
+    if was is Status.CURRENT and not any(stored.faded for stored in evidence):
+        return False
+    _wake(transaction, {stored.episode_key for stored in evidence}, evidence)
+    # Reopened, it may join a later belief in the same words, and take on that one's end.
+    undone: set[int] = set()
+    while not undone.issuperset(keys := {stored.key for stored in view.evidence(id)}):
+        undone |= keys
+        evidence = view.evidence(id)
+        transaction.revoke(evidence, Ruling.RETRACTED)
+        if was is not Status.RETRACTED:
+            _reopen(transaction, view.evidence(id), alongside=alongside)
+        transaction.settle()
+    return True
+
+
+def _reopen(transaction: Transaction, evidence: Evidence, *, alongside: bool) -> None:
+    view, id = transaction.view, evidence[0].belief_id
+    transaction.revoke(evidence, Ruling.ENDED)
+    for stored in evidence:
+        transaction.decide(UserDecision(stored.words, Ruling.RESTORED, transaction.now))
+    rivals = [*rivalry.displacing(view, evidence), *rivalry.disputing(view, evidence)]
+    for rival in dict.fromkeys(rivals):
+        if alongside:
+            transaction.link(
+                rivalry.relinked(view, evidence, rival, Relation.APART, "both hold", Author.USER)
+            )
+        else:
+            prefer(transaction, id, rival, _CHOSEN, Author.USER)
+
+
+def prefer(transaction: Transaction, winner: str, loser: str, reason: str, author: Author) -> None:
+    """Ends one belief in favour of another, whichever was said first."""
+    view = transaction.view
+    won, lost = view.evidence(winner), view.evidence(loser)
+    deciding = rivalry.verdict(won, lost, reason, author)
+    earlier_verdicts = rivalry.relinked(view, won, loser, Relation.CONTESTS, reason, author)
+    transaction.link([*earlier_verdicts, deciding])
+    if deciding.relation is Relation.YIELDS and lost[-1].closed_at is None:
+        # Yielding lasts only while the winner stands, and the loser mustn't return unasked.
+        transaction.decide(UserDecision(lost[-1].words, Ruling.ENDED, lost[-1].at, author=author))
+
+
+def _wake(transaction: Transaction, episode_keys: Iterable[int], claims: Evidence) -> None:
+    """It counts as a fresh mention, or the next consolidation would fade it again."""
+    episodes = [transaction.view.episodes[key] for key in episode_keys]
+    transaction.update_episodes(
+        [
+            replace(
+                each, faded=False, uses=each.uses + USES_LIKE_A_MENTION, used_at=transaction.now
+            )
+            for each in episodes
+        ]
+    )
+    transaction.update_claims([replace(stored, faded=False) for stored in claims if stored.faded])

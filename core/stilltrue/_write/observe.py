@@ -11,12 +11,11 @@ from stilltrue._storage.view import View
 from stilltrue._text.forgotten import buried_spans, digest
 from stilltrue._text.sentences import Span, passage_spans
 from stilltrue._text.words import WITHHELD
-from stilltrue._write.admission import Admission
 from stilltrue._write.editing import Replacement
 from stilltrue._write.linking import record
 from stilltrue._write.message_ids import assign_ids
 from stilltrue._write.reading import Analysis, Interpreter
-from stilltrue._write.screening import Screened, screen, withholding
+from stilltrue._write.screening import Admission, Screened, screen, withholding
 from stilltrue._write.transaction import ANALYSE, REFINE, Transaction, Transactions
 from stilltrue.records import Decision, Outcome, Receipt
 
@@ -50,37 +49,30 @@ class _Draft:
         self.screened = replace(self.screened, reasons=(*self.screened.reasons, reason))
 
 
+@dataclass(frozen=True)
 class Writer:
     """With `has_llm`, each message is also queued for the LLM to read."""
 
-    def __init__(
-        self,
-        transactions: Transactions,
-        admission: Admission,
-        interpreter: Interpreter,
-        *,
-        has_llm: bool,
-    ) -> None:
-        self._transactions = transactions
-        self._admission = admission
-        self._interpreter = interpreter
-        self._has_llm = has_llm
+    transactions: Transactions
+    admission: Admission
+    interpreter: Interpreter
+    has_llm: bool
 
     def write(self, scope: str, messages: Sequence[Message], origin: Origin) -> Receipt:
         drafts = self._screen(scope, messages, origin)
         if all(draft.outcome for draft in drafts):
             return Receipt(decisions=tuple(draft.decision() for draft in drafts))
         episodes = [draft.episode for draft in drafts if draft.episode]
-        analysis = self._interpreter.analyse(episodes, partial(self._transactions.reading, scope))
-        with self._transactions.writing(scope) as transaction:
+        analysis = self.interpreter.analyse(episodes, partial(self.transactions.reading, scope))
+        with self.transactions.writing(scope) as transaction:
             self._store(transaction, drafts, analysis)
         decisions = tuple(draft.decision() for draft in drafts)
         return Receipt(decisions=decisions, changes=tuple(transaction.changes))
 
     def _screen(self, scope: str, messages: Sequence[Message], origin: Origin) -> list[_Draft]:
-        now, is_stated = self._transactions.now(), origin is Origin.STATED
+        now, is_stated = self.transactions.now(), origin is Origin.STATED
         screened = [screen(message, stated=is_stated) for message in messages]
-        with self._transactions.reading(scope) as view:
+        with self.transactions.reading(scope) as view:
             ids = assign_ids(view, messages, [each.text for each in screened])
             drafts = [_Draft(*parts) for parts in zip(messages, ids, screened, strict=True)]
             for draft in drafts:
@@ -88,12 +80,12 @@ class Writer:
             _compare_with_stored(view, drafts)
             replacing = {draft.id for draft in drafts if draft.id in view.episode_keys}
         for draft in (each for each in drafts if each.outcome is None):
-            draft.screened = self._admission.without_forbidden_topics(draft.screened)
+            draft.screened = self.admission.without_forbidden_topics(draft.screened)
             if draft.screened.text:
                 draft.episode = new_episode(
                     draft.message, draft.id, draft.screened.text, origin, now
                 )
-                if reason := self._admission.veto(draft.episode):
+                if reason := self.admission.veto(draft.episode):
                     draft.screened, draft.episode = Screened("", (reason,)), None
             if not draft.episode and draft.id not in replacing:
                 draft.outcome = Outcome.SKIPPED
@@ -122,7 +114,7 @@ class Writer:
         unfinished = {each.key for each in (added.values() if analysis.problem else unread)}
         for draft, _ in admitted:
             if episode := added.get(draft.id):
-                draft.queued = self._has_llm or episode.key in unfinished
+                draft.queued = self.has_llm or episode.key in unfinished
                 count = len(view.claims_of.get(episode.key, ()))
                 draft.because(
                     f"states {count} belief{'s' * (count > 1)}" if count else "states no belief"
@@ -130,7 +122,7 @@ class Writer:
                 if analysis.problem:
                     draft.because(f"to be indexed later: {analysis.problem}")
         transaction.enqueue(ANALYSE, sorted(unfinished))
-        transaction.enqueue(REFINE, [episode.key for episode in added.values() if self._has_llm])
+        transaction.enqueue(REFINE, [episode.key for episode in added.values() if self.has_llm])
 
 
 def new_episode(

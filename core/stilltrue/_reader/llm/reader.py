@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from stilltrue._models.local import LocalModels
 from stilltrue._models.tokenizer import CountTokens
@@ -18,26 +19,20 @@ from stilltrue.records import Episode, Reading
 logger = logging.getLogger("stilltrue.llm.refiner")  # the documented name
 
 
+@dataclass(frozen=True)
 class LLMReader:
     """It reads messages that are stored already. `count` adds to the store's counters."""
 
     name = "llm"
     version = "1"  # raise it with any change to the prompt or the checks that changes a result
 
-    def __init__(
-        self,
-        llm: LLM,
-        models: LocalModels,
-        count_tokens: CountTokens,
-        count: Callable[[Mapping[str, int]], None],
-    ) -> None:
-        self._llm = llm
-        self._models = models
-        self._count_tokens = count_tokens
-        self._count = count
+    llm: LLM
+    models: LocalModels
+    count_tokens: CountTokens
+    count: Callable[[Mapping[str, int]], None]
 
     def read(self, messages: Sequence[Episode], known: Known) -> Reading:
-        refinement = Refinement(known, self._models)
+        refinement = Refinement(known, self.models)
         for turns in batches(known.episodes[message.id] for message in messages):
             encodings = known.encoder.embed(
                 [
@@ -54,18 +49,18 @@ class LLMReader:
             proposals = read_reply(self._ask(request), request.turns, request.beliefs)
             refinement.add(request, verified(request, proposals, refinement.rejected))
         rejected = refinement.rejected
-        self._count({**refinement.counts, "claims_rejected": rejected.total()})
+        self.count({**refinement.counts, "claims_rejected": rejected.total()})
         if rejected:
             reasons = ", ".join(f"{reason}: {count}" for reason, count in rejected.items())
             logger.warning("%d of the LLM's claims were rejected (%s).", rejected.total(), reasons)
         return refinement.reading()
 
     def _ask(self, request: Request) -> str:
-        attributes = self._models.heads.attributes  # so that both readers' claims can be compared
+        attributes = self.models.heads.attributes  # so that both readers' claims can be compared
         asked = prompt(request, attributes)
-        self._count({"calls": 1, "input_tokens": self._count_tokens(asked)})
+        self.count({"calls": 1, "input_tokens": self.count_tokens(asked)})
         try:
-            reply: object = self._llm(asked, schema(request, attributes))
+            reply: object = self.llm(asked, schema(request, attributes))
         except LLMError:
             raise
         except Exception as error:
@@ -76,5 +71,5 @@ class LLMReader:
             ) from error
         if not isinstance(reply, str):
             raise LLMError(f"`llm` must return a string, not {type(reply).__name__}.")
-        self._count({"output_tokens": self._count_tokens(reply)})
+        self.count({"output_tokens": self.count_tokens(reply)})
         return reply

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stilltrue._beliefs import endings
-from stilltrue._beliefs.aliases import other_names
+from stilltrue._beliefs.graph import other_names
 from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors
 from stilltrue._reader.local.structure import one_valued, plausibility

@@ -1,6 +1,7 @@
 """The default reader: it extracts claims, matches them with others, and has the pairs judged."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from stilltrue._models.local import LocalModels
@@ -18,18 +19,18 @@ _CLAIMS_PER_LOCK = 64
 _MOST_REMATCHED = 20
 
 
+@dataclass(frozen=True)
 class LocalReader:
     name = "local"
     version = "1"  # raise it with any change to the rules or weights that changes a result
 
-    def __init__(self, models: LocalModels) -> None:
-        self._models = models
+    models: LocalModels
 
     def read(self, messages: Sequence[Episode], known: Known) -> Reading:
         episodes = [known.episodes[message.id] for message in messages]
         claims: list[FullClaim] = []
         for episode, spans, encodings in embedded_statements(known.encoder, episodes):
-            claims += extract(episode, spans, encodings, self._models.heads).values()
+            claims += extract(episode, spans, encodings, self.models.heads).values()
         return self.linked(claims, known)
 
     def linked(self, claims: Sequence[FullClaim], known: Known) -> Reading:
@@ -54,7 +55,7 @@ class LocalReader:
                     found += self._joined_by_alias(views, new, known) if known.since is None else []
         distinct = {(pair.earlier.key, pair.later.key): pair for pair in found}.values()
         texts = list(dict.fromkeys(pair.texts for pair in distinct if pair.settled is None))
-        verdicts = dict(zip(texts, self._models.judge(texts), strict=True))
+        verdicts = dict(zip(texts, self.models.judge(texts), strict=True))
         return [
             (pair.earlier, pair.later, link)
             for pair in distinct
@@ -68,7 +69,7 @@ class LocalReader:
         self, views: Sequence[View], new: StoredClaim, home: View, known: Known
     ) -> list[Pairing]:
         is_other = partial(known.is_other, new=new)
-        return pairings(views, new, home.encodings[new.key], self._models.heads, is_other)
+        return pairings(views, new, home.encodings[new.key], self.models.heads, is_other)
 
     def _joined_by_alias(
         self, views: Sequence[View], new: StoredClaim, known: Known

@@ -1,16 +1,79 @@
 """Takes weak beliefs and old talk out of recall and the index. Nothing is deleted."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from stilltrue._beliefs.decay import FADES_BELOW, MessageKind, message_strength, strength
+from stilltrue._beliefs.decay import (
+    FADES_BELOW,
+    MessageKind,
+    is_about_safety,
+    message_strength,
+    strength,
+)
 from stilltrue._beliefs.status import expires_at, leading
+from stilltrue._models.heads import Heads
 from stilltrue._models.local import LocalModels
+from stilltrue._models.vectors import Vectors
+from stilltrue._reader.description import telling
 from stilltrue._storage.records import StoredClaim, StoredEpisode
 from stilltrue._storage.view import View
+from stilltrue._text.emotion import emotional_weight
 from stilltrue._text.statements import statement_spans
-from stilltrue._upkeep.consolidation import message_kinds
+from stilltrue._text.words import STOPWORDS, word_set, words
 from stilltrue._upkeep.consolidation.scope_pass import ScopePass
+
+_TELLS_FROM = 0.15
+_SPEAKER = word_set("i me my we our")
+_STANDING = word_set("taste favourite hobby habit diet trait goal")
+_MOVING = 0.7
+_TURNS_AROUND = 20
+_LEAST_KNOWN_WORDS = 0.4
+
+
+def is_between_people(view: View, episode: StoredEpisode) -> bool:
+    """Another person speaks near it, and no assistant answers it."""
+    if episode.role != "user" or any(each.role != "user" for each in view.beside(episode, 1, 1)):
+        return False
+    return any(
+        other.role == "user" and other.name != episode.name
+        for step in (1, -1)
+        for other in view.beside(episode, step, _TURNS_AROUND)
+    )
+
+
+def kind_of(role: str, statements: Iterable[tuple[str, Vectors]], heads: Heads) -> MessageKind:
+    """Takes the statements that no belief quotes, each with its encoding."""
+    if any(
+        _is_foreign(text, heads)
+        or telling(text, encoding, heads) >= _TELLS_FROM
+        or (role == "user" and _is_personal(text, encoding, heads))
+        for text, encoding in statements
+    ):
+        return MessageKind.TELLING
+    return MessageKind.IDLE if role == "user" else MessageKind.REPLY
+
+
+def mentions_speaker(statement: str) -> bool:
+    return not _SPEAKER.isdisjoint(words(statement))
+
+
+def _is_personal(statement: str, encoding: Vectors, heads: Heads) -> bool:
+    """A feeling, a danger, or a taste that is let slip in the middle of a musing."""
+    if emotional_weight(statement) >= _MOVING or is_about_safety(statement):
+        return True
+    if not mentions_speaker(statement):
+        return False
+    shares = heads.read(statement, encoding).attribute.above(0.0)
+    return sum(shares.get(name, 0.0) for name in _STANDING) >= _TELLS_FROM
+
+
+def _is_foreign(statement: str, heads: Heads) -> bool:
+    """The heads read English, so what they can't read gets the benefit of the doubt."""
+    said = words(statement)
+    known = sum(word in STOPWORDS or word in heads.common_words for word in said)
+    return known < _LEAST_KNOWN_WORDS * len(said)
+
 
 _SCANNED_PER_LOCK = 2_000
 
@@ -70,7 +133,7 @@ def _needs_a_look(run: ScopePass, view: View, episode: StoredEpisode, fading: se
     claims = view.claims_in(episode.key)
     if not all(stored.faded or stored.key in fading for stored in claims):
         return False
-    if message_kinds.is_between_people(view, episode):
+    if is_between_people(view, episode):
         return MessageKind.BETWEEN_PEOPLE in passed
     is_new = episode.key in run.changed or any(stored.key in fading for stored in claims)
     return is_new or run.last is None or passed != _outlived(episode, run.last)
@@ -112,7 +175,4 @@ def _has_run_out(
         if not any(each.claim.start < end and start < each.claim.end for each in claims)
     ]
     encodings = models.encoder.embed(texts) if texts else ()
-    return (
-        message_kinds.kind_of(episode.role, zip(texts, encodings, strict=True), models.heads)
-        in passed
-    )
+    return kind_of(episode.role, zip(texts, encodings, strict=True), models.heads) in passed

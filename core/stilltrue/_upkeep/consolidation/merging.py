@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stilltrue._beliefs.aliases import other_names
+from stilltrue._beliefs.graph import other_names
 from stilltrue._beliefs.paraphrase import same_gist
 from stilltrue._beliefs.rivalry import neighbours, relinked, wins
 from stilltrue._storage.records import Author, Signal, StoredClaim, StoredLink

@@ -17,7 +17,7 @@ from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.records import Author, FullClaim, Origin, StoredEpisode, StoredLink, Words
 from stilltrue._storage.view import View
 from stilltrue._text.statements import statement_spans
-from stilltrue._upkeep.consolidation.message_kinds import mentions_speaker
+from stilltrue._upkeep.consolidation.fading import mentions_speaker
 from stilltrue._upkeep.consolidation.scope_pass import ScopePass
 from stilltrue._write.linking import record
 from stilltrue._write.reading import Interpreter, Understanding

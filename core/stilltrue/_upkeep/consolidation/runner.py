@@ -14,12 +14,12 @@ from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger import jobs, scopes, settings
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue._upkeep.consolidation.fading import fade
-from stilltrue._upkeep.consolidation.lease import Lease
 from stilltrue._upkeep.consolidation.merging import merge
 from stilltrue._upkeep.consolidation.promotion import promote
 from stilltrue._upkeep.consolidation.retention import delete_old
 from stilltrue._upkeep.consolidation.scope_pass import ScopePass
 from stilltrue._upkeep.consolidation.settling import settle
+from stilltrue._upkeep.leases import Lease
 from stilltrue._upkeep.uses import Uses
 from stilltrue._write.transaction import Transactions
 from stilltrue.errors import ModelError, NotFoundError, StilltrueError, StoreError

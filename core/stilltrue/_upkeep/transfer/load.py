@@ -26,11 +26,11 @@ from stilltrue._text.forgotten import buried_spans, digest
 from stilltrue._text.sentences import Span
 from stilltrue._text.statements import statement_spans
 from stilltrue._upkeep.transfer.parsing import Batch, Incoming, Place
-from stilltrue._write.admission import FORBIDDEN, Admission
 from stilltrue._write.embedding import passage_vectors
 from stilltrue._write.linking import link
 from stilltrue._write.observe import FORGOTTEN
 from stilltrue._write.removal import cut
+from stilltrue._write.screening import FORBIDDEN, Admission
 from stilltrue._write.secrets import redact
 from stilltrue._write.transaction import ANALYSE, REFINE, Transaction, Transactions
 from stilltrue.errors import InputError, StoreError

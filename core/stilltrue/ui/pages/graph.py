@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Sequence
 
-from stilltrue._beliefs.aliases import other_names
+from stilltrue._beliefs.graph import other_names
 from stilltrue._beliefs.status import belief_record, leading
 from stilltrue._storage.view import View
 from stilltrue._text.slots import node_name

@@ -1,12 +1,42 @@
-"""Lets one process at a time consolidate. The hold lapses if its process dies."""
+"""Lets processes take turns at background work. A hold lapses if its process dies."""
 
+import os
+import socket
 import time
+import uuid
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from stilltrue._storage.ledger import settings
 from stilltrue._storage.ledger.database import Ledger
-from stilltrue._upkeep.worker_names import has_died, new_name
+
+_PID_NAMESPACE = Path("/proc/self/ns/pid")
+
+
+def new_name() -> str:
+    return f"{_host()} {os.getpid()} {uuid.uuid4().hex[:8]}"
+
+
+def has_died(worker: str) -> bool:
+    """On its own host, a dead worker's jobs needn't wait for its hold to lapse."""
+    host, pid, _ = worker.rsplit(" ", 2)
+    if os.name != "posix" or host != _host():
+        return False
+    try:
+        os.kill(int(pid), 0)
+    except ProcessLookupError:
+        return True
+    except PermissionError:
+        return False  # alive, under another user
+    return False
+
+
+def _host() -> str:
+    # Containers can share a host name, and still not see each other's processes.
+    namespace = _PID_NAMESPACE.stat().st_ino if _PID_NAMESPACE.exists() else 0
+    return f"{socket.gethostname()}/{namespace}"
+
 
 _NAME = "consolidating"
 _HOLD = timedelta(minutes=15)
@@ -18,7 +48,7 @@ _unreleased: set[str] = set()
 
 
 class Lease:
-    """It only saves work: passes that overlap do no harm."""
+    """The turn to consolidate. It only saves work: passes that overlap do no harm."""
 
     def __init__(self, ledger: Ledger, now: Callable[[], datetime]) -> None:
         self._ledger = ledger
