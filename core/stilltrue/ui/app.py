@@ -28,22 +28,22 @@ _TITLES = {400: "That can't be done", 404: "Not found", 503: "The store can't an
 def make_app(memory: Memory, token: str) -> ASGIApp:
     home, catalogs = f"/{secrets.token_hex(6)}/", Catalogs(memory._parts.ledger)
 
-    def front(request: Request) -> Response:
-        asked = PageRequest(memory, catalogs, "", "./", request.query_params)
-        return render("scopes", {"asked": asked, **scopes.scopes(asked)})
+    def front(http: Request) -> Response:
+        request = PageRequest(memory, catalogs, "", "./", http.query_params)
+        return render("scopes", {"request": request, **scopes.scopes(request)})
 
-    async def page(request: Request) -> Response:
-        if (name := request.path_params["page"]) not in PAGES:
+    async def page(http: Request) -> Response:
+        if (name := http.path_params["page"]) not in PAGES:
             raise HTTPException(404)
-        scope = scope_in(request.path_params["scope"])
-        asked = PageRequest(memory, catalogs, scope, name, request.query_params)
-        if request.method != "POST":
-            return await run_in_threadpool(_show, asked)
-        async with request.form(max_files=0) as form:
+        scope = scope_in(http.path_params["scope"])
+        request = PageRequest(memory, catalogs, scope, name, http.query_params)
+        if http.method != "POST":
+            return await run_in_threadpool(_show, request)
+        async with http.form(max_files=0) as form:
             fields = {field: str(value) for field, value in form.items()}
-        return await run_in_threadpool(_submit, asked, fields)
+        return await run_in_threadpool(_submit, request, fields)
 
-    def failed(request: Request, error: Exception) -> Response:
+    def failed(http: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             status, message = error.status_code, f"{error.detail.rstrip('.')}. Check the address."
         else:
@@ -61,24 +61,26 @@ def make_app(memory: Memory, token: str) -> ASGIApp:
 
 
 def _show(
-    asked: PageRequest, error: StilltrueError | None = None, draft: Mapping[str, str] | None = None
+    request: PageRequest,
+    error: StilltrueError | None = None,
+    draft: Mapping[str, str] | None = None,
 ) -> Response:
     shown = {
-        "asked": asked,
-        "counts": asked.counts(),
-        "notice": None if error else actions.NOTICES.get(asked.text("done")),
+        "request": request,
+        "counts": request.counts(),
+        "notice": None if error else actions.NOTICES.get(request.text("done")),
         "error": error,
         "draft": draft or {},
     }
-    shown |= PAGES[asked.page](asked)
-    return render(asked.page, shown, _status_of(error) if error else 200)
+    shown |= PAGES[request.page](request)
+    return render(request.page, shown, _status_of(error) if error else 200)
 
 
-def _submit(asked: PageRequest, form: Mapping[str, str]) -> Response:
+def _submit(request: PageRequest, form: Mapping[str, str]) -> Response:
     try:
-        return RedirectResponse(actions.run(asked, form), 303)
+        return RedirectResponse(actions.run(request, form), 303)
     except (InputError, ModelError) as error:  # nothing has changed, so the form is shown again
-        return _show(asked, error, form)
+        return _show(request, error, form)
 
 
 def _status_of(error: Exception) -> int:

@@ -32,16 +32,17 @@ class Dispute(NamedTuple):
 def beliefs(request: PageRequest) -> dict[str, object]:
     facets = {name: request.text(name) for name in ("status", "attribute", "role", "retention")}
     with request.reading() as (view, catalog):
-        shelf = catalog.beliefs
-        rows = shelf.select(request.text("q"), **facets)
+        rows = catalog.beliefs.select(request.text("q"), **facets)
         page = request.paged(rows, backwards=request.text("order") != "oldest")
-        attributes = shelf.groups("attribute")
+        attributes = catalog.beliefs.groups("attribute")
         common = heapq.nlargest(_MOST_ATTRIBUTES, attributes, key=lambda a: len(attributes[a]))
         return {
             "page": page.map(lambda row: belief_record(view, view.evidence(row.id), request.now)),
-            "statuses": {status.value: len(shelf.select(status=status)) for status in Status},
+            "statuses": {
+                status.value: len(catalog.beliefs.select(status=status)) for status in Status
+            },
             "attributes": sorted(common),
-            "roles": sorted(shelf.groups("role")),
+            "roles": sorted(catalog.beliefs.groups("role")),
         }
 
 

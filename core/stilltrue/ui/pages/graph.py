@@ -20,19 +20,19 @@ _EDGES_READ = 200
 
 
 def graph(request: PageRequest) -> dict[str, object]:
-    asked = request.text("entity").strip()
+    wanted = request.text("entity").strip()
     with request.reading() as (view, catalog):
-        shelf, nodes = catalog.beliefs, catalog.beliefs.groups("node")
+        beliefs, nodes = catalog.beliefs, catalog.beliefs.groups("node")
         busiest = heapq.nlargest(_SUGGESTED, nodes, key=lambda node: len(nodes[node]))
-        centre = _find(shelf, asked) if asked else _hub(shelf) or next(iter(busiest), "")
+        centre = _find(beliefs, wanted) if wanted else _hub(beliefs) or next(iter(busiest), "")
         names = _names(view, centre) if centre else []
         seen = set(names)
-        near, is_cut = _branches(view, shelf, names, seen, _NEIGHBOURS)
+        near, is_cut = _branches(view, beliefs, names, seen, _NEIGHBOURS)
         for branch in near:
             theirs = _names(view, branch.name)
-            branch.onward, has_more = _branches(view, shelf, theirs, seen, _THEIR_NEIGHBOURS)
+            branch.onward, has_more = _branches(view, beliefs, theirs, seen, _THEIR_NEIGHBOURS)
             is_cut |= has_more
-        page = request.paged(_rows(shelf, "node", names), backwards=True)
+        page = request.paged(_rows(beliefs, "node", names), backwards=True)
         return {
             "centre": centre,
             "aliases": names[1:],
@@ -43,35 +43,35 @@ def graph(request: PageRequest) -> dict[str, object]:
         }
 
 
-def _hub(shelf: FacetedRows) -> str:
+def _hub(beliefs: FacetedRows) -> str:
     """The user, or else the entity with the most edges."""
-    edges = shelf.groups("edge")
+    edges = beliefs.groups("edge")
     return "user" if "user" in edges else max(edges, key=lambda node: len(edges[node]), default="")
 
 
-def _find(shelf: FacetedRows, asked: str) -> str:
+def _find(beliefs: FacetedRows, wanted: str) -> str:
     """Marek finds Marek Nowak, if nobody goes by the shorter name."""
-    nodes = shelf.groups("node")
-    name = asked if asked in nodes else node_name(asked) or "user"
+    nodes = beliefs.groups("node")
+    name = wanted if wanted in nodes else node_name(wanted) or "user"
     if name in nodes:
         return name
     longer = (node for node in nodes if f" {name} " in f" {node} ")
     return max(longer, key=lambda node: len(nodes[node]), default=name)
 
 
-def _rows(shelf: FacetedRows, facet: str, names: Sequence[str]) -> Sequence[Row]:
-    groups = [group for name in names if (group := shelf.groups(facet).get(name))]
+def _rows(beliefs: FacetedRows, facet: str, names: Sequence[str]) -> Sequence[Row]:
+    groups = [group for name in names if (group := beliefs.groups(facet).get(name))]
     if len(groups) == 1:
         return groups[0]
     return sorted({row.id: row for group in groups for row in group}.values())
 
 
 def _branches(
-    view: View, shelf: FacetedRows, names: Sequence[str], seen: set[str], most: int
+    view: View, beliefs: FacetedRows, names: Sequence[str], seen: set[str], most: int
 ) -> tuple[list[Branch], bool]:
     """The entities not yet `seen` at the ends of the newest edges, and whether any is left out."""
     found: list[Branch] = []
-    rows = _rows(shelf, "edge", names)
+    rows = _rows(beliefs, "edge", names)
     for row in reversed(rows[-_EDGES_READ:]):
         lead = leading(view.evidence(row.id))
         for one, other, caption in edges_of(lead):

@@ -18,31 +18,31 @@ class LeftOut(NamedTuple):
     text: str
 
 
-def recall(asked: PageRequest) -> dict[str, object]:
-    budget = _arguments.checked_count(asked.number("budget", _DEFAULT_BUDGET), "The budget")
-    scope = asked.memory.scope(asked.scope, filter(None, asked.parameters.getlist("shared")))
+def recall(request: PageRequest) -> dict[str, object]:
+    budget = _arguments.checked_count(request.number("budget", _DEFAULT_BUDGET), "The budget")
+    scope = request.memory.scope(request.scope, filter(None, request.parameters.getlist("shared")))
     shown: dict[str, object] = {"budget": budget, "shared": scope.shared, "context": None}
-    if not (query := asked.text("q").strip()):
+    if not (query := request.text("q").strip()):
         return shown
-    if scope.shared and (missing := set(scope.shared) - set(asked.memory.scopes())):
+    if scope.shared and (missing := set(scope.shared) - set(request.memory.scopes())):
         return shown | {"error": InputError(f"There is no scope {min(missing)!r} to read.")}
-    request = Request(
+    wanted = Request(
         scopes=(scope.name, *scope.shared),
         conversation=read_messages(query),
         is_conversation=False,
         budget=budget,
-        as_of=_arguments.optional_time(asked.text("as_of") or None, "The time"),
-        speaker=_arguments.optional_name(asked.text("speaker"), "The speaker"),
+        as_of=_arguments.optional_time(request.text("as_of") or None, "The time"),
+        speaker=_arguments.optional_name(request.text("speaker"), "The speaker"),
     )
     # Not `Scope.recall`, which would count as use and strengthen what it found.
-    context = asked.recaller.recall(request)
-    omitted = asked.paged(sorted(context.omitted, key=lambda each: -each.score), by="omitted")
+    context = request.recaller.recall(wanted)
+    omitted = request.paged(sorted(context.omitted, key=lambda each: -each.score), by="omitted")
     return shown | {
         "context": context,
-        "injected": asked.paged(
+        "injected": request.paged(
             sorted(context.items, key=lambda item: (_ranked(item.kind), -item.score))
         ),
-        "omitted": omitted.map(lambda each: LeftOut(each, _text_of(asked, each))),
+        "omitted": omitted.map(lambda each: LeftOut(each, _text_of(request, each))),
     }
 
 
@@ -51,8 +51,8 @@ def _ranked(kind: Kind) -> bool:
     return kind in (Kind.BELIEF, Kind.EPISODE)
 
 
-def _text_of(asked: PageRequest, omission: Omission) -> str:
-    with asked.views.reading(omission.scope or asked.scope) as view:
+def _text_of(request: PageRequest, omission: Omission) -> str:
+    with request.views.reading(omission.scope or request.scope) as view:
         if omission.kind in (Kind.BELIEF, Kind.VALUE) and (evidence := view.evidence(omission.id)):
             return leading(evidence).claim.text
         episode = view.episode(omission.id)
