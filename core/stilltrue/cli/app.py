@@ -5,33 +5,44 @@ Command modules import the library inside their functions, which keeps `--help` 
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
-from stilltrue.cli import (
-    browsing,
-    editing,
-    migrate,
-    output,
-    portability,
-    reading,
-    transfer,
-    ui,
-    upkeep,
-)
+from stilltrue.cli import browsing, editing, output, transfer, upkeep
+from stilltrue.cli.options import with_store_options
 from stilltrue.errors import StilltrueError
 
+# In the order that --help lists them.
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "import": transfer.import_file,
+    "recall": browsing.recall,
+    "list": browsing.list_memories,
+    "show": browsing.show,
+    "history": browsing.history,
+    "timeline": browsing.timeline,
+    "related": browsing.related,
+    "remember": editing.remember,
+    "correct": editing.correct,
+    "retract": editing.retract,
+    "restore": editing.restore,
+    "forget": editing.forget,
+    "erase": editing.erase,
+    "export": transfer.export,
+    "load": transfer.load,
+    "consolidate": upkeep.consolidate,
+    "reread": upkeep.reread,
+    "reindex": upkeep.reindex,
+    "stats": upkeep.stats,
+    "doctor": upkeep.doctor,
+    "migrate": transfer.migrate,
+    "ui": upkeep.ui,
+}
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.add_typer(transfer.commands)
-app.add_typer(reading.commands)
-app.add_typer(browsing.commands)
-app.add_typer(editing.commands)
-app.add_typer(portability.commands)
-app.add_typer(upkeep.commands)
-app.add_typer(migrate.commands)
-app.add_typer(ui.commands)
+for name, command in _COMMANDS.items():
+    app.command(name)(with_store_options(command))
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,4 +1,4 @@
-"""Commands that show what a scope believes, and why."""
+"""Commands that show what a scope recalls and believes, and why."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -7,74 +7,110 @@ from typing import Annotated
 
 import typer
 
-from stilltrue.cli import options, output, stores
-from stilltrue.records import Belief, Episode, Status
+from stilltrue.cli import output
+from stilltrue.cli.options import AsJson, MemoryId, ScopeName, Store
+from stilltrue.records import Belief, Context, Episode, Item, Status
 
-commands = typer.Typer()
+
+def _parse_time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError as error:
+        raise typer.BadParameter("write it as 2025-03-31 or 2025-03-31T18:30+02:00") from error
 
 
-@commands.command("list")
+AsOf = Annotated[
+    datetime | None,
+    typer.Option(
+        "--as-of",
+        metavar="TIME",
+        parser=_parse_time,
+        help="Answer as of this ISO 8601 time (UTC unless it has an offset).",
+    ),
+]
+
+
+def recall(
+    query: Annotated[str, typer.Argument(help="A question, or the words to look for.")],
+    scope: ScopeName,
+    store: Store,
+    budget: Annotated[int, typer.Option(min=0, metavar="N", help="The most tokens to use.")] = 1000,
+    as_of: AsOf = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show how each item scored.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print what a model would be given for a query."""
+    with store.existing_scope(scope) as source:
+        context = source.recall(query, budget=budget, as_of=as_of)
+    if as_json:
+        output.print_json(context)
+    else:
+        _print_context(context, budget, explain=explain)
+    if context.status == "unavailable":
+        output.complain("error", f"memory is unavailable: {'; '.join(context.problems)}")
+        raise typer.Exit(1)
+    for problem in context.problems:
+        output.complain("warning", problem)
+
+
+def _print_context(context: Context, budget: int, *, explain: bool) -> None:
+    if context.text:
+        output.say(context.text)
+    if context.status == "empty":
+        output.complain("note", f"nothing relevant was found that fits in {budget:,} tokens.")
+    if explain:
+        if context.items:
+            ranked = sorted(context.items, key=lambda item: -item.score)
+            output.print_table(("score", "signals", "item"), map(_explanation, ranked))
+        output.say(f"{context.tokens:,} of {budget:,} tokens; status {context.status}")
+
+
+def _explanation(item: Item) -> tuple[str, str, str]:
+    shares = sorted(item.parts.items(), key=lambda part: -abs(part[1]))
+    signals = "\n".join(f"{share:+.2f} {name}" for name, share in shares if round(share, 2))
+    return f"{item.score:.2f}", signals, item.text
+
+
 def list_memories(
+    *,
     scope: Annotated[
         str | None, typer.Option(metavar="NAME", help="Without it, the scopes are listed.")
     ] = None,
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
+    store: Store,
     status: Annotated[Status | None, typer.Option(help="Only those with this status.")] = None,
     episodes: Annotated[bool, typer.Option("--episodes", help="Messages, not beliefs.")] = False,
     limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N.")] = None,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """List a scope's beliefs or messages, oldest first."""
-    place = stores.locate(store, database_url, qdrant)
     if scope is None:
         if status or episodes:
             raise typer.BadParameter("say whose memories to list, with --scope")
-        with stores.open_memory(place) as memory:
+        with store.open() as memory:
             names = memory.scopes()[:limit]
         output.print_rows(names, ("scope",), lambda name: (name,), as_json=as_json)
         return
-    with stores.existing_scope(place, scope) as source:
+    with store.existing_scope(scope) as source:
         every: Iterable[Belief | Episode] = source.episodes() if episodes else source.beliefs()
         found = list(islice((each for each in every if status in (None, each.status)), limit))
     output.print_rows(found, ("id", "date", "status", "text"), _row, as_json=as_json)
 
 
-@commands.command()
-def show(
-    id: options.MemoryId,
-    scope: options.ScopeName,
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
-    as_json: options.AsJson = False,
-) -> None:
+def show(id: MemoryId, scope: ScopeName, store: Store, as_json: AsJson = False) -> None:
     """Show a belief with the words that it came from, or a message."""
-    with stores.existing_scope(stores.locate(store, database_url, qdrant), scope) as source:
+    with store.existing_scope(scope) as source:
         history = source.history(id)
         found: Belief | Episode | None = next(
             (each.belief for each in history if each.belief.id == history.id), None
         ) or next((each for each in source.episodes() if each.id == id), None)
     if found is None:
         raise typer.BadParameter(f"{id!r} is a constant; 'stilltrue recall' shows those")
-    if as_json:
-        output.print_json(found)
-    else:
-        output.print_fields(found)
+    output.print_record(found, as_json=as_json)
 
 
-@commands.command()
-def history(
-    id: options.MemoryId,
-    scope: options.ScopeName,
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
-    as_json: options.AsJson = False,
-) -> None:
+def history(id: MemoryId, scope: ScopeName, store: Store, as_json: AsJson = False) -> None:
     """Show a belief's versions, and why each has its status."""
-    with stores.existing_scope(stores.locate(store, database_url, qdrant), scope) as source:
+    with store.existing_scope(scope) as source:
         found = source.history(id)
     if as_json:
         output.print_json(found)
@@ -83,35 +119,29 @@ def history(
         output.print_table(("id", "date", "status", "text", "reason"), rows)
 
 
-@commands.command()
 def timeline(
     query: Annotated[str, typer.Argument(help='A matter, such as "the billing complaint".')],
-    scope: options.ScopeName,
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
-    as_json: options.AsJson = False,
+    scope: ScopeName,
+    store: Store,
+    as_json: AsJson = False,
 ) -> None:
     """Show a matter's events in order."""
-    with stores.existing_scope(stores.locate(store, database_url, qdrant), scope) as source:
+    with store.existing_scope(scope) as source:
         items = source.timeline(query)
     output.print_rows(
         items, ("id", "date", "event"), lambda it: (it.id, _day(it.at), it.text), as_json=as_json
     )
 
 
-@commands.command()
 def related(
     entity: Annotated[str, typer.Argument(help="A person, project or organisation.")],
-    scope: options.ScopeName,
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
+    scope: ScopeName,
+    store: Store,
     hops: Annotated[int, typer.Option(min=1, metavar="N", help="The longest path.")] = 2,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show the paths of current beliefs that lead from an entity."""
-    with stores.existing_scope(stores.locate(store, database_url, qdrant), scope) as source:
+    with store.existing_scope(scope) as source:
         paths = source.related(entity, hops=hops)
     output.print_rows(
         paths,

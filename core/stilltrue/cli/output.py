@@ -22,6 +22,10 @@ def visible(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def say(text: str) -> None:
     print(visible(text), flush=True)
 
@@ -33,6 +37,15 @@ def complain(label: str, message: str) -> None:
 
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=2, default=_jsonable), flush=True)
+
+
+def print_result(data: object, *lines: str, as_json: bool) -> None:
+    """Print `data` for a program, or `lines` for a person."""
+    if as_json:
+        print_json(data)
+    else:
+        for line in lines:
+            say(line)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -64,9 +77,12 @@ def print_rows(
             print("\t".join(map(_on_one_line, row(each))))
 
 
-def print_fields(record: Any) -> None:
+def print_record(record: object, *, as_json: bool) -> None:
     """Print a dataclass, one field a line."""
-    values = {each.name: getattr(record, each.name) for each in dataclasses.fields(record)}
+    if as_json:
+        print_json(record)
+        return
+    values = _fields(record)
     width = max(map(len, values)) + 2
     for name, value in values.items():
         parts = [f"{k}: {v}" for k, v in value.items()] if isinstance(value, Mapping) else value
@@ -114,9 +130,13 @@ def _line_reporter() -> Callable[[str, int, int], None]:
     return report
 
 
+def _fields(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
 def _jsonable(value: object) -> object:
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return _fields(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, datetime):

@@ -1,7 +1,11 @@
-"""Commands that move messages into a store."""
+"""Commands that move chat histories, scopes and whole stores in and out."""
 
+import json
+import os
+import sys
+import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
@@ -9,24 +13,22 @@ from typing import Annotated, Any
 
 import typer
 
-from stilltrue.cli import options, output, stores
-
-commands = typer.Typer()
+from stilltrue.cli import output
+from stilltrue.cli.options import AsJson, QdrantUrl, ScopeName, Store, locate
+from stilltrue.cli.output import counted
+from stilltrue.records import Decision
 
 _BATCH_MESSAGES = 256
 _BATCH_CHARS = 1_000_000
 _OUTCOMES = ("kept", "edited", "unchanged", "skipped")
 
 
-@commands.command("import")
 def import_file(
     file: Annotated[
         Path, typer.Argument(help="JSON, JSON Lines, CSV, or a ChatGPT or Claude export.")
     ],
-    scope: options.ScopeName,
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
+    scope: ScopeName,
+    store: Store,
     date_order: Annotated[
         str | None,
         typer.Option(metavar="ORDER", help="How to read 01/02/2025: dmy, mdy or ymd."),
@@ -35,26 +37,79 @@ def import_file(
         str,
         typer.Option(metavar="ZONE", help="For times that name no zone: Europe/Vienna or +01:00."),
     ] = "UTC",
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Import a chat history. Running it again adds only what is new."""
     from stilltrue.importers import read_messages
 
-    place = stores.locate(store, database_url, qdrant)
-    outcomes: Counter[str] = Counter()
-    skipped: Counter[str] = Counter()
     with output.progress() as report:
         messages = read_messages(file, date_order=date_order, timezone=timezone, on_progress=report)
         with closing(messages):
             # The first message comes once the file has passed, so a bad file creates no store.
             opening = list(islice(messages, 1))
-            with stores.writable_scope(place, scope) as target:
-                for batch in _batches(chain(opening, messages)):
-                    for decision in target.observe(batch).decisions:
-                        outcomes[decision.outcome] += 1
-                        if decision.outcome == "skipped":
-                            skipped[decision.reason] += 1
-    summarise(scope, outcomes, skipped, as_json=as_json)
+            with store.writable_scope(scope) as target:
+                receipts = map(target.observe, _batches(chain(opening, messages)))
+                outcomes, skipped = _tally(d for receipt in receipts for d in receipt.decisions)
+    _summarise(scope, outcomes, skipped, as_json=as_json)
+
+
+def export(
+    scope: ScopeName,
+    store: Store,
+    file: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="In place of stdout.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One list, not JSON Lines.")] = False,
+) -> None:
+    """Write out a whole scope as JSON Lines."""
+    with store.open() as memory:
+        if not (records := memory.scope(scope).export()):
+            store.require_scope(memory, scope)
+    lines = (f"{json.dumps(each)}\n" for each in ([records] if as_json else records))
+    if file is None:
+        sys.stdout.writelines(lines)
+    else:
+        _write_whole(file.expanduser(), lines)
+        output.complain("note", f"wrote {len(records):,} records to {file}.")
+
+
+def load(
+    file: Annotated[Path, typer.Argument(help="An export, or mem0's records as JSON.")],
+    scope: ScopeName,
+    store: Store,
+    as_json: AsJson = False,
+) -> None:
+    """Load an export or mem0's records. Running it again adds only what is new."""
+    from stilltrue._upkeep.transfer.parsing import read_batch
+    from stilltrue.importers.exports import read_records
+
+    records = read_records(file)
+    read_batch(records)  # so that a bad file creates no store
+    with store.writable_scope(scope) as target:
+        decisions = target.load(records).decisions
+    _summarise(scope, *_tally(decisions), as_json=as_json)
+
+
+def migrate(
+    store: Annotated[Path, typer.Option("--store", metavar="DIR", help="The folder to copy.")],
+    database_url: Annotated[
+        str,
+        typer.Option(metavar="URL", envvar="STILLTRUE_DATABASE_URL", help="An empty database."),
+    ],
+    qdrant: QdrantUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy an embedded store to PostgreSQL. The folder is left as it is."""
+    from stilltrue._storage.ledger.copying import copy_store
+
+    target = locate(None, database_url, qdrant)
+    with output.progress() as report:
+        rows = copy_store(store.expanduser(), database_url, report)
+    copied = f"Copied {sum(rows.values()):,} rows from {len(rows)} tables."
+    output.print_result({"rows": rows}, copied, as_json=as_json)
+    if target.qdrant:
+        with target.open() as memory:
+            memory.flush()
 
 
 def _batches(messages: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
@@ -69,13 +124,38 @@ def _batches(messages: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]
         yield batch
 
 
-def summarise(scope: str, outcomes: Counter[str], skipped: Counter[str], *, as_json: bool) -> None:
+def _tally(decisions: Iterable[Decision]) -> tuple[Counter[str], Counter[str]]:
+    """How many messages had each outcome, and how many were skipped for each reason."""
+    outcomes: Counter[str] = Counter()
+    skipped: Counter[str] = Counter()
+    for decision in decisions:
+        outcomes[decision.outcome] += 1
+        if decision.outcome == "skipped":
+            skipped[decision.reason] += 1
+    return outcomes, skipped
+
+
+def _summarise(scope: str, outcomes: Counter[str], skipped: Counter[str], *, as_json: bool) -> None:
     counts = dict.fromkeys(_OUTCOMES, 0) | outcomes
     total = outcomes.total()
     if as_json:
         output.print_json({"scope": scope, "messages": total, **counts, "skipped_because": skipped})
         return
     parts = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items() if count)
-    output.say(f"Read {total:,} message{'' if total == 1 else 's'} into {scope!r}: {parts}.")
+    output.say(f"Read {counted(total, 'message')} into {scope!r}: {parts}.")
     for reason, count in skipped.most_common():
         output.say(f"  {count:,} skipped: {reason}")
+
+
+def _write_whole(path: Path, lines: Iterable[str]) -> None:
+    """Only its owner may read the file, and a failure leaves an older one as it was."""
+    if (path.exists() and not path.is_file()) or not path.parent.is_dir():
+        raise typer.BadParameter("--output must be a file in a folder that exists")
+    path = path.resolve()
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.writelines(lines)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -1,42 +1,41 @@
-"""Commands that look after a store."""
+"""Commands that work on a whole store: its upkeep, its health and the inspector."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from stilltrue.cli import options, output, stores
-from stilltrue.errors import ModelError
+from stilltrue.cli import output
+from stilltrue.cli.options import AsJson, Store
+from stilltrue.cli.output import counted
+from stilltrue.errors import ModelError, StilltrueError
 from stilltrue.records import Change
-
-commands = typer.Typer()
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List each change.")]
 
 _ACTIONS = ("reinforced", "promoted", "merged", "settled", "expired", "faded", "deleted")
+_UI_EXTRA = ("jinja2", "python_multipart", "starlette", "uvicorn")
 
 
-@commands.command()
 def consolidate(
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
+    store: Store,
     dry_run: DryRun = False,
     retention_days: Annotated[
         int | None,
         typer.Option(min=1, max=365_000, metavar="N", help="Destroy messages older than this."),
     ] = None,
     verbose: Verbose = False,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run the nightly pass: merge, settle disputes, expire and fade."""
     from stilltrue import Policy
 
     policy = Policy(retention=timedelta(days=retention_days) if retention_days else None)
-    with stores.open_memory(stores.locate(store, database_url, qdrant), policy=policy) as memory:
+    with store.open(policy=policy) as memory:
         report = memory.consolidate(dry_run=dry_run)
     if as_json:
         output.print_json(report)
@@ -44,31 +43,27 @@ def consolidate(
     if verbose:
         _print_changes(report.changes)
     counts = [f"{count:,} {name}" for name in _ACTIONS if (count := getattr(report, name))]
-    scopes = _counted(report.scopes, "scope")
+    scopes = counted(report.scopes, "scope")
     opening = f"Dry run of {scopes}" if dry_run else f"Consolidated {scopes}"
     output.say(f"{opening}: {', '.join(counts) or 'nothing to do'}.")
 
 
-@commands.command()
 def reread(
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
+    store: Store,
     scope: Annotated[str | None, typer.Option(metavar="NAME", help="Only this scope.")] = None,
     dry_run: DryRun = False,
     verbose: Verbose = False,
     switch: Annotated[
         bool, typer.Option("--switch", help="Replace another reader's claims.")
     ] = False,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Read old messages again with the present reader. Corrections and retractions stand."""
     from stilltrue._upkeep.health import foreign_reader
 
-    place = stores.locate(store, database_url, qdrant)
-    with stores.open_memory(place) as memory, output.progress() as report:
+    with store.open() as memory, output.progress() as report:
         if scope is not None:
-            stores.require_scope(memory, place, scope)
+            store.require_scope(memory, scope)
         name = foreign_reader(memory._parts.ledger, memory._parts.interpreter.signature)
         if name and not (switch or dry_run):
             raise ModelError(
@@ -85,25 +80,22 @@ def reread(
             _print_changes(found.changes)
         counts = Counter(each.action for changes in found.changes.values() for each in changes)
         outcome = ", ".join(f"{count:,} {action}" for action, count in counts.most_common())
-        read = f"{_counted(found.messages, 'message')} in {_counted(found.scopes, 'scope')}"
+        read = f"{counted(found.messages, 'message')} in {counted(found.scopes, 'scope')}"
         opening = "Dry run of" if dry_run else "Reread"
         output.say(f"{opening} {read}: {outcome or 'no belief changes'}.")
 
 
-@commands.command()
 def reindex(
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
+    store: Store,
     switch: Annotated[
         bool, typer.Option("--switch", help="Replace another embedder's vectors.")
     ] = False,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Embed every message again with the default embedder."""
     from stilltrue._upkeep.health import foreign_embedder
 
-    with stores.open_memory(stores.locate(store, database_url, qdrant)) as memory:
+    with store.open() as memory:
         if not switch and (name := foreign_embedder(memory._parts.ledger, memory._parts.embedder)):
             raise ModelError(
                 f"the store uses the embedder {name!r}. Call reindex() in your application, "
@@ -111,39 +103,21 @@ def reindex(
             )
         count = memory.reindex()
         memory.flush()
-    if as_json:
-        output.print_json({"messages": count})
-    else:
-        output.say(f"Reindexed {_counted(count, 'message')}.")
+    reindexed = f"Reindexed {counted(count, 'message')}."
+    output.print_result({"messages": count}, reindexed, as_json=as_json)
 
 
-@commands.command()
-def stats(
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
-    as_json: options.AsJson = False,
-) -> None:
+def stats(store: Store, as_json: AsJson = False) -> None:
     """Count what the store holds."""
-    with stores.open_memory(stores.locate(store, database_url, qdrant)) as memory:
-        found = memory.stats()
-    if as_json:
-        output.print_json(found)
-    else:
-        output.print_fields(found)
+    with store.open() as memory:
+        output.print_record(memory.stats(), as_json=as_json)
 
 
-@commands.command()
-def doctor(
-    store: options.Store = None,
-    database_url: options.DatabaseUrl = None,
-    qdrant: options.QdrantUrl = None,
-    as_json: options.AsJson = False,
-) -> None:
+def doctor(store: Store, as_json: AsJson = False) -> None:
     """Check the ledger, index, models, reader and queue. Exits with 1 if any is unwell."""
     from stilltrue._upkeep.health import examine
 
-    with stores.open_memory(stores.locate(store, database_url, qdrant)) as memory:
+    with store.open() as memory:
         parts = memory._parts
         checks = examine(
             parts.ledger,
@@ -154,12 +128,35 @@ def doctor(
             parts.interpreter.signature,
         )
     is_well = all(check.ok for check in checks)
-    if as_json:
-        output.print_json({"ok": is_well, "checks": checks})
-    for check in () if as_json else checks:
-        output.say(f"{'ok' if check.ok else 'FAILED':<7}{check.name}: {check.detail}")
+    lines = (f"{'ok' if each.ok else 'FAILED':<7}{each.name}: {each.detail}" for each in checks)
+    output.print_result({"ok": is_well, "checks": checks}, *lines, as_json=as_json)
     if not is_well:
         raise typer.Exit(1)
+
+
+def ui(
+    store: Store,
+    port: Annotated[
+        int,
+        typer.Option(min=0, max=65535, show_default=False, help="Default: any free port."),
+    ] = 0,
+) -> None:
+    """Inspect and edit a store in the browser, on this machine only."""
+    if missing := [name for name in _UI_EXTRA if find_spec(name) is None]:
+        raise StilltrueError(
+            f"the inspector needs the 'ui' extra ({', '.join(missing)} not found). "
+            "In the checkout, run: pip install '.[ui]'"
+        )
+    from stilltrue.ui.server import Inspector
+
+    with store.open() as memory:
+        inspector = Inspector(memory, port=port)
+        output.say(inspector.url)
+        output.complain("note", f"whoever has this link can read and edit {store}. Ctrl+C stops.")
+        try:
+            inspector.run()
+        except KeyboardInterrupt:
+            output.complain("note", "the inspector has stopped.")
 
 
 def _print_changes(changes: Mapping[str, Sequence[Change]]) -> None:
@@ -168,7 +165,3 @@ def _print_changes(changes: Mapping[str, Sequence[Change]]) -> None:
     ]
     if rows:
         output.print_table(("scope", "id", "action", "text", "reason"), rows)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
