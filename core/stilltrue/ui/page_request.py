@@ -1,19 +1,45 @@
-"""One request for one page: its scope, its parameters and the way to the store."""
+"""One request for one page: its scope, its parameters, its part of a list and the store."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from starlette.datastructures import QueryParams
 
+from stilltrue._beliefs.status import belief_record
 from stilltrue._storage.view import View
 from stilltrue.errors import InputError
 from stilltrue.memory import Memory
+from stilltrue.records import Belief
 from stilltrue.ui.addresses import link
-from stilltrue.ui.catalog import Catalog, Catalogs
-from stilltrue.ui.paging import Page, page_of
+from stilltrue.ui.catalog import Catalog, Catalogs, Row
 
 T = TypeVar("T")
+U = TypeVar("U")
+
+_PAGE_SIZE = 25
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[T]):
+    """One page of a long list. `parameter` names the page's number in an address."""
+
+    items: Sequence[T]
+    number: int
+    total: int
+    parameter: str
+
+    @property
+    def skipped(self) -> int:
+        return (self.number - 1) * _PAGE_SIZE
+
+    @property
+    def last(self) -> int:
+        return _last_page(self.total)
+
+    def map(self, build: Callable[[T], U]) -> "Page[U]":
+        return Page([build(item) for item in self.items], self.number, self.total, self.parameter)
 
 
 class PageRequest:
@@ -55,7 +81,16 @@ class PageRequest:
 
     def paged(self, rows: Sequence[T], *, by: str = "page", backwards: bool = False) -> Page[T]:
         """`by` is the parameter that holds the page's number."""
-        return page_of(rows, self.number(by, 1), by, backwards=backwards)
+        total = len(rows)
+        # A number out of range gives the nearest page, since lists shrink while they are read.
+        number = max(1, min(self.number(by, 1), _last_page(total)))
+        places = range((number - 1) * _PAGE_SIZE, min(number * _PAGE_SIZE, total))
+        items = [rows[-1 - place if backwards else place] for place in places]
+        return Page(items, number, total, by)
+
+    def paged_beliefs(self, view: View, rows: Sequence[Row], *, backwards: bool) -> Page[Belief]:
+        page = self.paged(rows, backwards=backwards)
+        return page.map(lambda row: belief_record(view, view.evidence(row.id), self.now))
 
     def here(self, **changes: object) -> str:
         """This page's address, with some parameters changed."""
@@ -64,3 +99,7 @@ class PageRequest:
             for name in self.parameters
         }
         return link(self.page, **{**kept, "done": None, **changes})
+
+
+def _last_page(total: int) -> int:
+    return max(1, -(-total // _PAGE_SIZE))

@@ -4,13 +4,13 @@ import heapq
 from collections.abc import Sequence
 
 from stilltrue._beliefs.aliases import other_names
-from stilltrue._beliefs.status import belief_record, leading
+from stilltrue._beliefs.status import leading
 from stilltrue._storage.view import View
 from stilltrue._text.slots import node_name
-from stilltrue.ui.drawing.graph import Branch, draw
+from stilltrue.ui.catalog import FacetedRows, Row
 from stilltrue.ui.entities import edges_of
-from stilltrue.ui.facets import FacetedRows, Row
 from stilltrue.ui.page_request import PageRequest
+from stilltrue.ui.pictures import Branch, entity_graph
 
 _NEIGHBOURS = 12
 _THEIR_NEIGHBOURS = 3
@@ -32,14 +32,13 @@ def graph(request: PageRequest) -> dict[str, object]:
             theirs = _names(view, branch.name)
             branch.onward, has_more = _branches(view, beliefs, theirs, seen, _THEIR_NEIGHBOURS)
             is_cut |= has_more
-        page = request.paged(_rows(beliefs, "node", names), backwards=True)
         return {
             "centre": centre,
             "aliases": names[1:],
             "entities": {node: len(nodes[node]) for node in busiest},
-            "picture": draw(centre, near) if near else None,
+            "picture": entity_graph(centre, near) if near else None,
             "is_cut": is_cut,
-            "page": page.map(lambda row: belief_record(view, view.evidence(row.id), request.now)),
+            "page": request.paged_beliefs(view, _rows(beliefs, "node", names), backwards=True),
         }
 
 

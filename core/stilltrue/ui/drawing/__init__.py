@@ -1,1 +1,0 @@
-"""The geometry of the pictures. The templates turn it into SVG, and escape the labels."""
