@@ -18,4 +18,4 @@ class StoreError(StilltrueError):
 
 
 class ModelError(StilltrueError):
-    """An embedder, tokenizer or LLM failed, or doesn't match the store."""
+    """An embedder, tokenizer, reader or LLM failed, or doesn't match the store."""

@@ -85,7 +85,8 @@ def test_a_belief_keeps_its_id_when_an_earlier_mention_is_found(folder, clock, m
     assert [(each.id, each.sources) for each in ana.beliefs()] == [(before.id, ("m0", "m1"))]
 
 
-def test_a_failing_reader_stops_it_and_the_next_run_resumes(folder, clock, memory, ana):
+def test_a_failing_reader_stops_it_and_the_next_run_resumes(folder, clock, ana, monkeypatch):
+    monkeypatch.setattr("stilltrue._upkeep.reread._MESSAGES_PER_STEP", 16)
     tell(ana, parcels(20))
     reader = readers.Splitter()
     reader.before = lambda messages: len(reader.read_ids) >= 32 and 1 / 0
@@ -99,7 +100,9 @@ def test_a_failing_reader_stops_it_and_the_next_run_resumes(folder, clock, memor
 
 def test_killing_it_in_a_transaction_loses_nothing(folder, clock):
     with Memory(folder, clock=clock, reader=readers.nothing()) as older:
-        tell(older.scope("ana"), texts := parcels(20))
+        for half in ((texts := parcels(20))[:16], texts[16:]):
+            older.scope("ana").observe(half)
+            clock.advance(days=1)
         older.scope("ana").retract(older.scope("ana").remember("I keep bees.").changes[0].id)
     script = """if True:
         import itertools, os, sys

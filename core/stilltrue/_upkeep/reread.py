@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
+from itertools import accumulate, groupby
 
 from stilltrue._beliefs.edits import Edits
 from stilltrue._beliefs.reconciler import reconcile
@@ -24,8 +25,7 @@ from stilltrue.records import Change, Rereading, Status
 Progress = Callable[[str, int, int], None]
 Former = dict[int, StoredClaim | None]
 
-_READ_PER_STEP = 16
-_EMBEDDED_PER_STEP = 256
+_MESSAGES_PER_STEP = 256
 _TRIES = 5
 
 
@@ -33,7 +33,8 @@ _TRIES = 5
 class Rereader:
     """Each step is one transaction that marks its messages as read, so a killed run resumes.
 
-    The reader goes through them in order of arrival, and is shown only what it has read itself.
+    The reader gets them as they arrived, a call at a time, and is shown only what it has read
+    itself. So it finds what it would have found had it been there from the start.
     """
 
     ledger: Ledger
@@ -77,8 +78,10 @@ class Rereader:
             if not keys:
                 return 0, ()
             shown, changed = View(view.scope), set(view.episodes)
+            calls = groupby(keys, lambda key: view.episodes[key].learnt_at)
+            steps = [step for _, call in calls for step in in_chunks(call, _MESSAGES_PER_STEP)]
         former: Former = {}
-        for number, step in enumerate(in_chunks(keys, _READ_PER_STEP)):
+        for step, done in zip(steps, accumulate(map(len, steps)), strict=True):
             for _ in range(_TRIES):
                 with stored() as view:
                     self._catch_up(shown, view, changed)
@@ -97,7 +100,7 @@ class Rereader:
             else:
                 raise StoreError(f"Messages of {name!r} keep changing as they are read. Try again.")
             if report:
-                report(name, number * _READ_PER_STEP + len(step), len(keys))
+                report(name, done, len(keys))
         with stored() as view:
             return len(keys), _changes(view, former)
 
@@ -197,6 +200,6 @@ def reindex(ledger: Ledger, transactions: Transactions, embedder: CheckedEmbedde
     for name in names:
         with transactions.reading(name) as view:
             keys = [key for key, each in view.episodes.items() if each.is_message]
-        for step in in_chunks(keys, _EMBEDDED_PER_STEP):
+        for step in in_chunks(keys, _MESSAGES_PER_STEP):
             total += embed_again(transactions, embedder, name, step)
     return total
