@@ -23,7 +23,7 @@ from langgraph.checkpoint.serde.types import _Transcript, _TranscriptEntry, _Tra
 
 from langchain_memory.checkpoint_codec import Codec, address_of, config_of
 from stilltrue import InputError, Memory
-from stilltrue._adapters import state
+from stilltrue._adapters.state import checkpoints_of, records, thread_name
 from stilltrue._arguments import optional_name
 
 # LangGraph's own channels for input and routing are often empty, and never replayed.
@@ -45,7 +45,7 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
         super().__init__(serde=serde)
         self.memory = memory
         self.user_key = user_key
-        self._saved = state.Checkpoints(memory, lambda channel: not channel.startswith(_ROUTING))
+        self._saved = checkpoints_of(memory, lambda channel: not channel.startswith(_ROUTING))
 
     @property
     def _codec(self) -> Codec:
@@ -88,7 +88,7 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
         record = codec.dump_checkpoint(address_of(config), checkpoint, metadata, new_versions)
         try:
             self._saved.save(record, codec.dump_transcripts(checkpoint), self._scope(config))
-        except state.LogConflictError as error:
+        except records.LogConflictError as error:
             raise TranscriptConflictError(str(error)) from error
         return config_of(record.address)
 
@@ -103,7 +103,7 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
         self._saved.save_writes(address_of(config), records, self._scope(config))
 
     def delete_thread(self, thread_id: str) -> None:
-        self._saved.delete_thread(state.thread_name(thread_id))
+        self._saved.delete_thread(thread_name(thread_id))
 
     def delete_for_runs(self, run_ids: Sequence[str]) -> None:
         """Deletes the runs' checkpoints. Later ones keep their whole state."""
@@ -111,7 +111,7 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         """Copies a thread's history, and its links to scopes, to a thread that has none."""
-        self._saved.copy_thread(*map(state.thread_name, (source_thread_id, target_thread_id)))
+        self._saved.copy_thread(*map(thread_name, (source_thread_id, target_thread_id)))
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         """Keeps each graph's latest checkpoint with its whole state, or with "delete" nothing."""
@@ -119,7 +119,7 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
         if strategy not in actions:
             raise InputError(f'`strategy` must be "keep_latest" or "delete", not {strategy!r}.')
         for thread in _several(thread_ids, "thread_ids"):
-            actions[strategy](state.thread_name(thread))
+            actions[strategy](thread_name(thread))
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
@@ -190,7 +190,7 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
     async def aget_transcript(self, *, config: RunnableConfig, ref: _TranscriptRef) -> _Transcript:
         return await to_thread(self.get_transcript, config=config, ref=ref)
 
-    def _matches(self, saved: state.Checkpoint, filter: Mapping[str, Any]) -> bool:
+    def _matches(self, saved: records.Checkpoint, filter: Mapping[str, Any]) -> bool:
         metadata = self._codec.load(saved.metadata) if filter else {}
         return all(metadata.get(name) == wanted for name, wanted in filter.items())
 

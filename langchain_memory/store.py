@@ -1,5 +1,6 @@
 """A LangGraph store that keeps its items in the memory's ledger."""
 
+import json
 import logging
 import threading
 import time
@@ -26,7 +27,8 @@ from langchain_memory.store_filters import namespace_matches, value_test
 from langchain_memory.store_text import texts_of
 from langchain_memory.store_users import Template, UserNamespaces, escape
 from stilltrue import InputError, Memory, StilltrueError
-from stilltrue._adapters import state
+from stilltrue._adapters.items import Items, NewItem
+from stilltrue._adapters.state import json_text
 from stilltrue._arguments import checked_count, checked_text
 from stilltrue._messages import checked_role
 
@@ -57,7 +59,7 @@ class MemoryStore(BaseStore):
             raise InputError('`ttl` must be a dict, as in {"default_ttl": 60}, in minutes.')
         self.memory = memory
         self.ttl_config = ttl
-        self._items = state.Items(memory)
+        self._items = Items(memory)
         self._users = UserNamespaces(user_namespace)
         self._role = checked_role(role, "MemoryStore")
         self._fields = _paths(fields, "`fields`")
@@ -93,16 +95,16 @@ class MemoryStore(BaseStore):
     async def asweep_ttl(self) -> int:
         return await to_thread(self.sweep_ttl)
 
-    def _new_item(self, op: PutOp) -> state.NewItem | None:
+    def _new_item(self, op: PutOp) -> NewItem | None:
         if op.value is None:
             return None
         if not isinstance(op.value, Mapping):
             raise InputError(f"An item's value must be a dict, not {type(op.value).__name__}.")
         fields = [] if op.index is False else _paths(op.index, "`index`")
-        value = state.json_copy(dict(op.value), "An item's value")
+        value = json.loads(json_text(dict(op.value), "An item's value"))  # as it will come back
         texts, statement = texts_of(value, self._fields if fields is None else fields)
         scope = self._users.owner(op.namespace)
-        return state.NewItem(
+        return NewItem(
             value=value,
             texts=texts,
             scope=scope,
@@ -127,7 +129,7 @@ class MemoryStore(BaseStore):
         return Item(
             namespace=found.namespace,
             key=found.key,
-            value=found.value,
+            value=json.loads(found.value),
             created_at=found.created_at,
             updated_at=found.updated_at,
         )
@@ -142,8 +144,10 @@ class MemoryStore(BaseStore):
             renew=op.refresh_ttl,
         )
         return [
-            SearchItem(it.namespace, it.key, it.value, it.created_at, it.updated_at, it.score)
-            for it in found
+            SearchItem(
+                it.namespace, it.key, json.loads(it.value), it.created_at, it.updated_at, score
+            )
+            for it, score in found
         ]
 
     def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
@@ -171,7 +175,7 @@ def _seconds(minutes: float | None) -> float | None:
     return minutes * 60.0
 
 
-def _keep_sweeping(reference: "weakref.ref[state.Items]", interval: float) -> None:
+def _keep_sweeping(reference: "weakref.ref[Items]", interval: float) -> None:
     """Ends once the memory is closed or the store is dropped."""
     while True:
         time.sleep(interval)

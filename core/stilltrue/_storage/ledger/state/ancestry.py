@@ -1,12 +1,12 @@
-"""Finds what rebuilds a channel that is kept as deltas, by walking up a checkpoint's parents."""
+"""Rebuilds a channel that is kept as deltas from a checkpoint's ancestors, and prunes those."""
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from stilltrue._storage.ledger.state.checkpoints import WRITE_COLUMNS, values_at
-from stilltrue._storage.ledger.state.graph import Graph
+from stilltrue._storage.ledger.state import logs
+from stilltrue._storage.ledger.state.graph import WRITE_COLUMNS, Graph
 from stilltrue._storage.ledger.state.records import History, Value, Write
 from stilltrue._storage.ledger.state.schema import checkpoint_legacies as legacies
 from stilltrue._storage.ledger.state.schema import checkpoint_values as values
@@ -35,7 +35,7 @@ def histories(graph: Graph, id: str | None, channels: Collection[str]) -> dict[s
         if len(seeds) == len(paths):
             break
 
-    found = {channel: History(seed) for channel, seed in values_at(graph, seeds).items()}
+    found = {channel: History(seed) for channel, seed in graph.values_at(seeds).items()}
     for channel, path in paths.items():
         if channel not in found:
             found[channel] = _legacy(graph, oldest, channel) if oldest else History()
@@ -43,7 +43,30 @@ def histories(graph: Graph, id: str | None, channels: Collection[str]) -> dict[s
     return found
 
 
-def bequeath(graph: Graph, id: str, inherited: Mapping[str, History]) -> None:
+def prune(graph: Graph, ids: Collection[str], is_replayed: Callable[[str], bool]) -> None:
+    """Deletes the checkpoints, and leaves the state of the others whole."""
+    chosen = graph.select(checkpoints.c.id, checkpoints.c.parent_id, checkpoints.c.versions)
+    doomed = set(ids)
+    in_use: set[tuple[str, str]] = set()
+    # Cutting one survivor loose keeps its history the same, so their order doesn't matter.
+    for row in graph.rows(chosen):
+        if row.id in doomed:
+            continue
+        versions = json.loads(row.versions)
+        in_use.update(versions.items())
+        if row.parent_id in doomed:
+            empty = versions.keys() - graph.values_at(versions).keys()
+            inherited = histories(graph, row.id, list(filter(is_replayed, empty)))
+            _detach(graph, row.id, inherited)
+    for chunk in in_chunks(doomed):
+        graph.delete(checkpoints, checkpoints.c.id.in_(chunk))
+        for table in (writes, legacies):
+            graph.delete(table, table.c.checkpoint_id.in_(chunk))
+    _delete_values(graph, in_use)
+    logs.trim(graph)
+
+
+def _detach(graph: Graph, id: str, inherited: Mapping[str, History]) -> None:
     """Cuts the checkpoint from its parent, and keeps these histories in its place."""
     rows: list[dict[str, Any]] = []
     for channel, history in inherited.items():
@@ -94,3 +117,13 @@ def _legacy(graph: Graph, id: str, channel: str) -> History:
         else:
             history.writes.append((row.task_id, row.payload))
     return history
+
+
+def _delete_values(graph: Graph, in_use: Collection[tuple[str, str]]) -> None:
+    unused = defaultdict(list)
+    for channel, version in graph.rows(graph.select(values.c.channel, values.c.version)):
+        if (channel, version) not in in_use:
+            unused[channel].append(version)
+    for channel, versions in unused.items():
+        for chunk in in_chunks(versions):
+            graph.delete(values, values.c.channel == channel, values.c.version.in_(chunk))

@@ -1,111 +1,182 @@
-"""Saves, loads and lists checkpoints and their tasks' writes."""
+"""Saves, loads, lists and deletes the checkpoints of a graph's state, by thread."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from stilltrue._storage.ledger.state.graph import Graph
-from stilltrue._storage.ledger.state.records import Address, Checkpoint, Value, Write
-from stilltrue._storage.ledger.state.schema import checkpoint_values as values
-from stilltrue._storage.ledger.state.schema import checkpoint_writes as writes
-from stilltrue._storage.ledger.state.schema import checkpoints, threads
-from stilltrue._storage.ledger.statements import in_chunks
+from stilltrue._arguments import checked_scope
+from stilltrue._storage.ledger.database import Connection, Ledger
+from stilltrue._storage.ledger.state import ancestry, logs, schema, threads
+from stilltrue._storage.ledger.state.graph import WRITE_COLUMNS, Condition, Graph
+from stilltrue._storage.ledger.state.records import (
+    Address,
+    Checkpoint,
+    Entry,
+    History,
+    LogWrite,
+    Write,
+)
+from stilltrue._storage.ledger.state.schema import checkpoint_values, checkpoint_writes, checkpoints
+from stilltrue.errors import InputError
 
-WRITE_COLUMNS = [writes.c[name] for name in Write._fields]
-
-
-def save(graph: Graph, checkpoint: Checkpoint) -> None:
-    row = {
-        "id": checkpoint.address.id,
-        "parent_id": checkpoint.parent_id,
-        "run_id": checkpoint.run_id,
-        "versions": json.dumps(checkpoint.versions),
-        "metadata": checkpoint.metadata,
-        "body": checkpoint.body,
-    }
-    graph.put(checkpoints, [row], replace=True)
-    changed = [
-        {"channel": channel, "version": checkpoint.versions[channel], **value._asdict()}
-        for channel, value in checkpoint.values.items()
-    ]
-    graph.put(values, changed, replace=True)
+_NO_THREAD = 0  # keys start at 1
 
 
-def save_writes(graph: Graph, checkpoint_id: str, new: Sequence[Write]) -> None:
-    for replace in (False, True):
-        chosen = [write for write in new if (write.position < 0) is replace]
-        rows = [{"checkpoint_id": checkpoint_id, **write._asdict()} for write in chosen]
-        graph.put(writes, rows, replace=replace)
+class Checkpoints:
+    """Every write holds its thread's lock, and links the thread to `scope` if one is given.
+
+    `is_replayed` tells whether a channel with no value may have to be rebuilt from its history.
+    """
+
+    def __init__(self, ledger: Ledger, is_replayed: Callable[[str], bool]) -> None:
+        self._ledger = ledger
+        self._is_replayed = is_replayed
+
+    def save(
+        self, checkpoint: Checkpoint, log_writes: Mapping[str, LogWrite], scope: str | None
+    ) -> None:
+        row = {
+            "id": checkpoint.address.id,
+            "parent_id": checkpoint.parent_id,
+            "run_id": checkpoint.run_id,
+            "versions": json.dumps(checkpoint.versions),
+            "metadata": checkpoint.metadata,
+            "body": checkpoint.body,
+        }
+        changed = [
+            {"channel": channel, "version": checkpoint.versions[channel], **value._asdict()}
+            for channel, value in checkpoint.values.items()
+        ]
+        with self._writing(checkpoint.address, scope) as graph:
+            if log_writes:
+                logs.write(graph, checkpoint, log_writes)
+            graph.put(checkpoints, [row], replace=True)
+            graph.put(checkpoint_values, changed, replace=True)
+
+    def save_writes(self, address: Address, writes: Sequence[Write], scope: str | None) -> None:
+        with self._writing(address, scope) as graph:
+            for replace in (False, True):
+                chosen = [write for write in writes if (write.position < 0) is replace]
+                rows = [{"checkpoint_id": address.id, **write._asdict()} for write in chosen]
+                graph.put(checkpoint_writes, rows, replace=replace)
+
+    def load(self, address: Address) -> Checkpoint | None:
+        """An empty id means the latest."""
+        named = [checkpoints.c.id == address.id] if address.id else []
+        with self._reading(address) as graph:
+            latest = graph.select(*checkpoints.c).order_by(checkpoints.c.id.desc()).limit(1)
+            if (row := graph.first(latest, *named)) is None:
+                return None
+            versions = json.loads(row.versions)
+            own = checkpoint_writes.c.checkpoint_id == row.id
+            pending = graph.rows(graph.select(*WRITE_COLUMNS), own)
+            return Checkpoint(
+                address=address._replace(id=row.id),
+                parent_id=row.parent_id,
+                run_id=row.run_id,
+                versions=versions,
+                metadata=row.metadata,
+                body=row.body,
+                values=graph.values_at(versions),
+                writes=sorted(Write(*write) for write in pending),
+            )
+
+    def histories(self, address: Address, channels: Collection[str]) -> dict[str, History]:
+        with self._reading(address) as graph:
+            return ancestry.histories(graph, address.id, channels)
+
+    def log(self, address: Address, log_id: str, head: int) -> tuple[list[Entry], bool]:
+        """The entries up to `head`, and whether the log has later ones."""
+        with self._reading(address) as graph:
+            return logs.read(graph, log_id, head)
+
+    def addresses(
+        self,
+        *,
+        thread: str | None,
+        namespace: str | None,
+        id: str | None,
+        before: str | None,
+        limit: int | None,
+    ) -> list[Address]:
+        """The checkpoints that meet every condition given, newest first."""
+        equal = [
+            (schema.threads.c.name, thread),
+            (checkpoints.c.namespace, namespace),
+            (checkpoints.c.id, id),
+        ]
+        conditions = [column == wanted for column, wanted in equal if wanted is not None]
+        conditions += [checkpoints.c.id < before] if before else []
+        with self._ledger.read() as connection:
+            return _addresses(connection, *conditions, limit=limit)
+
+    def copy_thread(self, source: str, target: str) -> None:
+        with self._ledger.write() as connection:
+            if source == target or threads.find(connection, source) is None:
+                return
+            keys = {name: threads.lock(connection, name) for name in sorted((source, target))}
+            if not threads.is_empty(connection, keys[target]):
+                raise InputError(
+                    f"The thread {target!r} has checkpoints. Delete it, or copy to a new one."
+                )
+            threads.copy(connection, keys[source], keys[target])
+
+    def delete_thread(self, thread: str) -> None:
+        with self._ledger.write() as connection:
+            threads.delete(connection, thread)
+
+    def delete_runs(self, run_ids: Iterable[str]) -> None:
+        with self._ledger.write() as connection:
+            found = [_addresses(connection, checkpoints.c.run_id == run_id) for run_id in run_ids]
+            doomed = _by_graph(address for each in found for address in each)
+            for (thread, namespace), ids in sorted(doomed.items()):
+                self._delete(connection, thread, namespace, ids)
+
+    def keep_latest(self, thread: str) -> None:
+        """Deletes all but the latest checkpoint of each graph in the thread."""
+        with self._ledger.write() as connection:
+            found = _by_graph(_addresses(connection, schema.threads.c.name == thread))
+            for (_, namespace), newest_first in found.items():
+                self._delete(connection, thread, namespace, newest_first[1:])
+
+    def _delete(self, connection: Connection, thread: str, namespace: str, ids: list[str]) -> None:
+        if ids:
+            graph = Graph(connection, threads.lock(connection, thread), namespace)
+            ancestry.prune(graph, ids, self._is_replayed)
+
+    @contextmanager
+    def _reading(self, address: Address) -> Iterator[Graph]:
+        with self._ledger.read() as connection:
+            key = threads.find(connection, address.thread) or _NO_THREAD
+            yield Graph(connection, key, address.namespace)
+
+    @contextmanager
+    def _writing(self, address: Address, scope: str | None) -> Iterator[Graph]:
+        with self._ledger.write() as connection:
+            key = threads.lock(connection, address.thread)
+            if scope is not None:
+                threads.link(connection, key, checked_scope(scope))
+            yield Graph(connection, key, address.namespace)
 
 
-def load(graph: Graph, thread: str, id: str | None) -> Checkpoint | None:
-    """That checkpoint, or with no id the latest."""
-    latest = graph.select(*checkpoints.c).order_by(checkpoints.c.id.desc()).limit(1)
-    if not (found := graph.rows(latest, *([checkpoints.c.id == id] if id else []))):
-        return None
-    row = found[0]
-    versions = json.loads(row.versions)
-    pending = graph.rows(graph.select(*WRITE_COLUMNS), writes.c.checkpoint_id == row.id)
-    return Checkpoint(
-        address=Address(thread, graph.namespace, row.id),
-        parent_id=row.parent_id,
-        run_id=row.run_id,
-        versions=versions,
-        metadata=row.metadata,
-        body=row.body,
-        values=values_at(graph, versions),
-        writes=sorted(Write(*write) for write in pending),
-    )
-
-
-def values_at(graph: Graph, versions: Mapping[str, str]) -> dict[str, Value]:
-    """The channels' values at these versions. An empty channel has none."""
-    chosen = graph.select(
-        values.c.channel, values.c.version, values.c.payload, values.c.log_id, values.c.head
-    )
-    found = {}
-    # Two lists use the primary key on both databases, which a list of pairs doesn't.
-    for channels in in_chunks(versions, 100):
-        wanted = values.c.version.in_({versions[channel] for channel in channels})
-        for channel, version, *value in graph.rows(chosen, values.c.channel.in_(channels), wanted):
-            if versions[channel] == version:
-                found[channel] = Value(*value)
-    return found
-
-
-def values_of(graph: Graph, id: str, channels: Collection[str]) -> dict[str, Value] | None:
-    """The checkpoint's values for these channels, or None if there is no such checkpoint."""
-    if not (found := graph.rows(graph.select(checkpoints.c.versions), checkpoints.c.id == id)):
-        return None
-    versions = json.loads(found[0].versions)
-    return values_at(graph, {name: versions[name] for name in channels if name in versions})
-
-
-def addresses(
-    connection: sa.Connection,
-    *,
-    thread: str | None = None,
-    namespace: str | None = None,
-    id: str | None = None,
-    run_id: str | None = None,
-    before: str | None = None,
-    limit: int | None = None,
+def _addresses(
+    connection: Connection, *conditions: Condition, limit: int | None = None
 ) -> list[Address]:
-    """The checkpoints that meet every condition given, newest first."""
-    equal = [
-        (threads.c.name, thread),
-        (checkpoints.c.namespace, namespace),
-        (checkpoints.c.id, id),
-        (checkpoints.c.run_id, run_id),
-    ]
-    conditions = [column == wanted for column, wanted in equal if wanted is not None]
-    conditions += [checkpoints.c.id < before] if before else []
     statement = (
-        sa.select(threads.c.name, checkpoints.c.namespace, checkpoints.c.id)
-        .join_from(threads, checkpoints)
+        sa.select(schema.threads.c.name, checkpoints.c.namespace, checkpoints.c.id)
+        .join_from(schema.threads, checkpoints)
         .where(*conditions)
         .order_by(checkpoints.c.id.desc())
         .limit(limit)
     )
     return [Address(*row) for row in connection.execute(statement)]
+
+
+def _by_graph(addresses: Iterable[Address]) -> dict[tuple[str, str], list[str]]:
+    ids = defaultdict(list)
+    for address in addresses:
+        ids[address.thread, address.namespace].append(address.id)
+    return ids

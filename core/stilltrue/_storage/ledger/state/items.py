@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,15 +11,36 @@ import sqlalchemy as sa
 
 from stilltrue._models.vectors import Vectors
 from stilltrue._storage.ledger.columns import pack, unpack
-from stilltrue._storage.ledger.state.records import Namespace, StoredItem
 from stilltrue._storage.ledger.state.schema import store_items as items
 from stilltrue._storage.ledger.statements import dialect_insert, in_chunks
+
+Namespace = tuple[str, ...]
 
 _PAGE = 128
 _AT = (items.c.namespace == sa.bindparam("labels")) & (items.c.key == sa.bindparam("name"))
 _GET = sa.select(items).where(_AT)
 _DUE = items.c.expires_at <= sa.bindparam("now")
 _EXPIRED = sa.select(items).where(_DUE).limit(_PAGE)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class StoredItem:
+    """A store item. `value` is JSON text, and `texts` are the passages that search matches."""
+
+    namespace: Namespace
+    key: str
+    value: str
+    texts: Sequence[str]
+    scope: str | None
+    role: str
+    statement: str
+    lifetime: float | None
+    created_at: datetime
+    updated_at: datetime
+    embedder: str | None = None
+    vectors: Vectors | None = None
+    serial: int = 0
+    revision: int = 0
 
 
 def joined(namespace: Iterable[str]) -> str:
@@ -151,19 +173,8 @@ def _new_revision() -> int:
 
 def _item(row: sa.Row[Any]) -> StoredItem:
     texts = json.loads(row.texts)
-    return StoredItem(
-        namespace=labels(row.namespace),
-        key=row.key,
-        value=row.value,
-        texts=texts,
-        scope=row.scope,
-        role=row.role,
-        statement=row.statement,
-        lifetime=row.lifetime,
-        created_at=row.created_at,
-        updated_at=row.updated_at,
-        embedder=row.embedder,
-        vectors=None if row.vectors is None else unpack(row.vectors).reshape(len(texts), -1),
-        serial=row.serial,
-        revision=row.revision,
-    )
+    vectors = None if row.vectors is None else unpack(row.vectors).reshape(len(texts), -1)
+    decoded = {"namespace": labels(row.namespace), "texts": texts, "vectors": vectors}
+    fields = row._asdict() | decoded
+    del fields["expires_at"]
+    return StoredItem(**fields)

@@ -5,7 +5,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from stilltrue._storage.ledger.state.checkpoints import values_of
 from stilltrue._storage.ledger.state.graph import Graph
 from stilltrue._storage.ledger.state.records import (
     Checkpoint,
@@ -24,11 +23,11 @@ def write(graph: Graph, checkpoint: Checkpoint, new: Mapping[str, LogWrite]) -> 
     """Applies a checkpoint's log writes, given by channel. Call it before saving that."""
     if len({each.log_id for each in new.values()}) < len(new):
         raise InputError("A checkpoint writes one transcript on two channels.")
-    if (saved := values_of(graph, checkpoint.address.id, new)) is not None:
+    if (saved := graph.values_of(checkpoint.address.id, new)) is not None:
         for channel, each in new.items():
             _check_retry(graph, each, saved.get(channel))
         return
-    inherited = values_of(graph, checkpoint.parent_id or "", new) or {}
+    inherited = graph.values_of(checkpoint.parent_id or "", new) or {}
     heads = {value.log_id: value.head for value in inherited.values()}
     for channel, each in new.items():
         if channel in checkpoint.values:
@@ -106,12 +105,12 @@ def _check_retry(graph: Graph, new: LogWrite, saved: Value | None) -> None:
 
 
 def _find(graph: Graph, log_id: str) -> Any:
-    return next(iter(graph.rows(graph.select(*logs.c), logs.c.id == log_id)), None)
+    return graph.first(graph.select(*logs.c), logs.c.id == log_id)
 
 
 def _end(graph: Graph, log: Any) -> int:
     last = graph.select(entries.c.position).with_only_columns(sa.func.max(entries.c.position))
-    return int(graph.rows(last, entries.c.log_id == log.id)[0][0] or log.fork_at)
+    return int(graph.first(last, entries.c.log_id == log.id)[0] or log.fork_at)
 
 
 def _require(condition: bool, new: LogWrite, problem: str) -> None:

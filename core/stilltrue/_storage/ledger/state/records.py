@@ -1,14 +1,10 @@
-"""What framework state is made of. Payloads are the adapter's, and are never looked into."""
+"""What checkpoints are made of. Payloads are the adapter's, and are never looked into."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import NamedTuple
 
-from stilltrue._models.vectors import Vectors
 from stilltrue.errors import StilltrueError
-
-Namespace = tuple[str, ...]
 
 
 class LogConflictError(StilltrueError):
@@ -80,23 +76,3 @@ class History:
 
     seed: Value | None = None
     writes: list[tuple[str, bytes]] = field(default_factory=list)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class StoredItem:
-    """A store item. `value` is JSON text, and `texts` are the passages that search matches."""
-
-    namespace: Namespace
-    key: str
-    value: str
-    texts: Sequence[str]
-    scope: str | None
-    role: str
-    statement: str
-    lifetime: float | None
-    created_at: datetime
-    updated_at: datetime
-    embedder: str | None = None
-    vectors: Vectors | None = None
-    serial: int = 0
-    revision: int = 0

@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from stilltrue._storage.ledger.columns import ExactText, Instant
-from stilltrue._storage.ledger.state import items, threads, transcripts
-from stilltrue._storage.ledger.state.schema import THREAD_TABLES, store_items
+from stilltrue._storage.ledger.state import items, threads
+from stilltrue._storage.ledger.state.schema import THREAD_TABLES, store_items, transcripts
 from stilltrue._storage.ledger.statements import dialect_insert
 from stilltrue.errors import InputError
 
@@ -25,16 +25,16 @@ _JSON = {"versions": dict, "value": dict, "texts": list}
 def erase_scope(connection: sa.Connection, scope_name: str) -> None:
     """Deletes the scope's items and transcripts, and its threads, even those that it shares."""
     connection.execute(sa.delete(store_items).where(store_items.c.scope == scope_name))
-    transcripts.erase(connection, scope_name)
+    connection.execute(sa.delete(transcripts).where(transcripts.c.scope == scope_name))
     for name in threads.of_scope(connection, scope_name):
         threads.delete(connection, name)
 
 
 def export_scope(connection: sa.Connection, scope_name: str) -> Iterator[dict[str, Any]]:
     """One JSON record a transcript, thread or item. Read them before the transaction ends."""
-    for name in transcripts.threads_of(connection, scope_name):
-        messages = [json.loads(each) for each in transcripts.read(connection, scope_name, name)]
-        yield {"type": "transcript", "thread": name, "messages": messages}
+    for name in threads.transcripts_of(connection, scope_name):
+        messages = threads.read_messages(connection, scope_name, name)
+        yield {"type": "transcript", "thread": name, "messages": list(map(json.loads, messages))}
     for name, key in threads.of_scope(connection, scope_name).items():
         tables = {
             table.name: _exported(connection, table, table.c.thread_key == key)
@@ -68,9 +68,9 @@ def load_scope(
 def _load_transcript(connection: sa.Connection, scope: str, record: Mapping[str, Any]) -> bool:
     thread = _expect(record["thread"], str)
     messages = [_json_text(each, dict) for each in _expect(record["messages"], list)]
-    if transcripts.read(connection, scope, thread, last=1):
+    if threads.read_messages(connection, scope, thread, last=1):
         return False
-    transcripts.replace(connection, scope, thread, messages)
+    threads.replace_messages(connection, scope, thread, messages)
     return True
 
 

@@ -15,7 +15,7 @@ from stilltrue._storage.index.edge import EdgeEngine, temporary_parent
 from stilltrue._storage.index.engine import Engine, Point, Search
 from stilltrue._storage.ledger.database import Connection, Ledger
 from stilltrue._storage.ledger.state import items
-from stilltrue._storage.ledger.state.records import Namespace, StoredItem
+from stilltrue._storage.ledger.state.items import Namespace, StoredItem
 from stilltrue._storage.ledger.statements import in_chunks
 from stilltrue._storage.records import episode_key_of, passage_key
 from stilltrue.errors import StoreError

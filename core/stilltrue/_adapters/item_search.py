@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from stilltrue._adapters.state.item_index import Hits, ItemIndex, Space
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.vectors import Vectors
 from stilltrue._recall.matches import KEYWORDS_WEIGHT, MEANING_WEIGHT
 from stilltrue._storage.index import keywords
 from stilltrue._storage.index.engine import Search
+from stilltrue._storage.index.items import Hits, ItemIndex, Space
 from stilltrue._storage.ledger import settings
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.ledger.state import items
-from stilltrue._storage.ledger.state.records import Namespace, StoredItem
+from stilltrue._storage.ledger.state.items import Namespace, StoredItem
 from stilltrue._storage.ledger.statements import in_chunks
 from stilltrue.errors import ModelError
 

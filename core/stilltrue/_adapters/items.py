@@ -1,25 +1,28 @@
-"""A key-value store with search and expiry, whose items may also be told to a scope."""
+"""A key-value store with search and expiry. An item's scope is told of it, as one message."""
 
+import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from stilltrue._adapters.state import item_mirror, item_search
-from stilltrue._adapters.state.encoding import json_text
-from stilltrue._adapters.state.item_index import item_index
+from stilltrue._adapters import item_search
+from stilltrue._adapters.state import json_text
 from stilltrue._arguments import checked_count, checked_scope, checked_text, storable
+from stilltrue._messages import Message
+from stilltrue._storage.index.items import item_index
 from stilltrue._storage.ledger.state import items
-from stilltrue._storage.ledger.state.records import Namespace, StoredItem
+from stilltrue._storage.ledger.state.items import Namespace, StoredItem
 from stilltrue._storage.ledger.statements import in_chunks
+from stilltrue._storage.records import Origin
 from stilltrue._text.sentences import passage_spans
-from stilltrue.errors import InputError
+from stilltrue.errors import InputError, NotFoundError
+from stilltrue.memory import Memory
 
-if TYPE_CHECKING:
-    from stilltrue.memory import Memory
+Scored = tuple[StoredItem, float | None]
 
 _LONGEST_LIFETIME = 1000 * 365 * 24 * 3600  # seconds; a datetime ends in the year 9999
 _CANDIDATES_PER_READ = 32
@@ -33,31 +36,20 @@ class NewItem:
     """
 
     value: Mapping[str, Any]
-    texts: Sequence[str] = ()
-    scope: str | None = None
-    statement: str = ""
-    role: str = "assistant"
-    lifetime: float | None = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Found:
-    namespace: Namespace
-    key: str
-    value: dict[str, Any]
-    created_at: datetime
-    updated_at: datetime
-    score: float | None = None
+    texts: Sequence[str]
+    scope: str | None
+    statement: str
+    role: str
+    lifetime: float | None
 
 
 class Items:
     """Labels must not hold NUL. Call `sweep` before reading, or expired items are read too."""
 
-    def __init__(self, memory: "Memory") -> None:
+    def __init__(self, memory: Memory) -> None:
         self._parts = parts = memory._parts
         self._ledger, self._embedder, self._now = parts.ledger, parts.embedder, parts.now
-        self._withdraw = partial(item_mirror.withdraw, parts.transactions)
-        self._reflect = partial(item_mirror.reflect, parts.ledger, parts.transactions, parts.writer)
+        self._transactions, self._writer = parts.transactions, parts.writer
 
     @property
     def closed(self) -> bool:
@@ -90,10 +82,12 @@ class Items:
         for item in (*leaving, *puts.values()):
             self._reflect(item)
 
-    def get(self, namespace: Namespace, key: str, *, renew: bool) -> Found | None:
+    def get(self, namespace: Namespace, key: str, *, renew: bool) -> StoredItem | None:
         with self._ledger.read() as connection:
             item = items.get(connection, namespace, key)
-        return None if item is None else self._found([(item, None)], renew)[0]
+        if item and renew:
+            self._renew([item])
+        return item
 
     def search(
         self,
@@ -104,16 +98,19 @@ class Items:
         limit: int,
         offset: int,
         renew: bool,
-    ) -> list[Found]:
+    ) -> list[Scored]:
         """The accepted items under the prefix: the best matches, then those with no score."""
         end = checked_count(offset, "`offset`") + checked_count(limit, "`limit`")
         text = storable(checked_text(query or "", "The query")).strip()
         accepted = (
             hit for hit in self._candidates(prefix, text) if accept(json.loads(hit[0].value))
         )
-        return self._found(list(islice(accepted, offset, end)), renew)
+        found = list(islice(accepted, offset, end))
+        if renew:
+            self._renew([item for item, _ in found])
+        return found
 
-    def namespaces(self, prefix: Namespace = ()) -> list[Namespace]:
+    def namespaces(self, prefix: Namespace) -> list[Namespace]:
         """Those that hold an item, sorted."""
         with self._ledger.read() as connection:
             return items.namespaces(connection, prefix)
@@ -133,9 +130,7 @@ class Items:
             for item in due:
                 self._reflect(item)
 
-    def _candidates(
-        self, prefix: Namespace, query: str
-    ) -> Iterator[tuple[StoredItem, float | None]]:
+    def _candidates(self, prefix: Namespace, query: str) -> Iterator[Scored]:
         scored: dict[int, float] = {}
         index = item_index(self._ledger, self._parts.folder, self._parts.lifetime)
         ranked = (
@@ -156,22 +151,56 @@ class Items:
                 return
             yield from ((item, None) for item in page if item.serial not in scored)
 
-    def _found(self, hits: list[tuple[StoredItem, float | None]], renew: bool) -> list[Found]:
-        if renew and (mortal := [item for item, _ in hits if item.lifetime is not None]):
+    def _renew(self, used: Sequence[StoredItem]) -> None:
+        if mortal := [item for item in used if item.lifetime is not None]:
             now = self._now()
             with self._ledger.write() as connection:
                 items.renew(connection, mortal, now)
-        return [
-            Found(
-                namespace=item.namespace,
-                key=item.key,
-                value=json.loads(item.value),
-                created_at=item.created_at,
-                updated_at=item.updated_at,
-                score=score,
-            )
-            for item, score in hits
-        ]
+
+    def _reflect(self, item: StoredItem) -> None:
+        """Makes the item's scope agree with whatever now stands under its namespace and key.
+
+        The item and the message are written apart. So this looks again after each write, and of
+        several racing writers the last to finish leaves the two alike.
+        """
+        if item.scope is None:
+            return
+        told: list[Message | None] = []
+        while [message := self._message(item)] != told:
+            if message is None:
+                self._withdraw(item)
+            else:
+                self._writer.write(item.scope, [message], Origin.STATED)
+            told = [message]
+
+    def _withdraw(self, item: StoredItem) -> None:
+        """Removes the item's message, and the beliefs that rest on it, from its scope."""
+        if (scope := item.scope) is None:
+            return
+        id = _message_id(item)
+        with self._transactions.reading(scope) as view:
+            if view.episode(id) is None:
+                return
+        # If the scope was erased meanwhile, the message went with it.
+        with (
+            suppress(NotFoundError),
+            self._transactions.writing(scope, create=False) as transaction,
+        ):
+            if episode := transaction.view.episode(id):
+                transaction.remove_episodes([episode.key])
+
+    def _message(self, item: StoredItem) -> Message | None:
+        with self._ledger.read() as connection:
+            current = items.get(connection, item.namespace, item.key)
+        if current is None or current.scope != item.scope or not current.statement:
+            return None
+        id = _message_id(item)
+        return Message(role=current.role, text=current.statement, id=id, at=current.updated_at)
+
+
+def _message_id(item: StoredItem) -> str:
+    place = (items.joined(item.namespace) + item.key).encode("utf-8", "surrogatepass")
+    return f"item-{hashlib.blake2b(place, digest_size=8).hexdigest()}"
 
 
 def _stored(namespace: Namespace, key: str, item: NewItem, now: datetime) -> StoredItem:
