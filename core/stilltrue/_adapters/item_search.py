@@ -11,8 +11,8 @@ from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.vectors import Vectors
 from stilltrue._recall.matches import KEYWORDS_WEIGHT, MEANING_WEIGHT
 from stilltrue._storage.index import keywords
-from stilltrue._storage.index.engine import Search
-from stilltrue._storage.index.items import Hits, ItemIndex, Space
+from stilltrue._storage.index.engine import Embedding, Search
+from stilltrue._storage.index.items import Hits, ItemIndex
 from stilltrue._storage.ledger import settings
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.ledger.state import items
@@ -50,15 +50,15 @@ def ranked(
     """Serials and scores, best first. The order is exact, so pages neither overlap nor skip."""
     terms = keywords.of_query(query)
     vector, baseline = _meaning(ledger, embedder, query)
-    space = None if vector is None else Space(embedder.name, len(vector))
-    hits = index.search(prefix, space, [])
-    if space:
-        _embed_missing(ledger, embedder, space, hits.unembedded)
+    embedding = None if vector is None else Embedding(embedder.name, len(vector))
+    hits = index.search(prefix, embedding, [])
+    if embedding:
+        _embed_missing(ledger, embedder, embedding, hits.unembedded)
     limit, seen = _FIRST_CANDIDATES, set()
     while True:
         searches = [Search("passage", terms, hits.passages + 1)] if terms.indices else []
         searches += [] if vector is None else [Search("passage", vector, limit)]
-        hits = index.search(prefix, space, searches)
+        hits = index.search(prefix, embedding, searches)
         by_words = _word_scores(hits, len(terms.indices))
         cosines = {} if vector is None else hits.scores[-1]
         meaning = {point: (c - baseline) / (1 - baseline) for point, c in cosines.items()}
@@ -101,7 +101,7 @@ def _require_embedder(ledger: Ledger, embedder: CheckedEmbedder) -> None:
 
 
 def _embed_missing(
-    ledger: Ledger, embedder: CheckedEmbedder, space: Space, serials: list[int]
+    ledger: Ledger, embedder: CheckedEmbedder, embedding: Embedding, serials: list[int]
 ) -> None:
     """Catches up after an outage, a load or a change of embedder."""
     for step in in_chunks(serials, _ITEMS_PER_STEP):
@@ -110,5 +110,5 @@ def _embed_missing(
         done = sorted(embedded(ledger, embedder, waiting), key=items.lock_order)
         with ledger.write() as connection:
             for item in done:
-                if item.vectors is not None and space.holds(item):
-                    items.set_vectors(connection, item, space.embedder, item.vectors)
+                if item.vectors is not None and item.embedding == embedding:
+                    items.set_vectors(connection, item, embedding.name, item.vectors)

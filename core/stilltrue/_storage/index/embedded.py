@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stilltrue._storage.index.edge import EdgeEngine, remove_abandoned_shards, temporary_parent
-from stilltrue._storage.index.engine import Search
-from stilltrue._storage.index.points import points_of
+from stilltrue._storage.index.engine import Search, points_of
 from stilltrue._storage.ledger import scopes
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.ledger.statements import in_chunks

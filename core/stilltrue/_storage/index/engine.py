@@ -1,22 +1,18 @@
-"""The records that both engines take."""
+"""The records that both engines take, and the points that the ledger's rows become."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from stilltrue._models.vectors import Vectors
+from stilltrue._storage.index import keywords
+from stilltrue._storage.index.keywords import Keywords as Keywords
+from stilltrue._storage.ledger import claims, episodes
 from stilltrue._storage.ledger.changes import Position
-from stilltrue._storage.records import episode_key_of
+from stilltrue._storage.ledger.database import Connection
+from stilltrue._storage.records import episode_key_of, passage_key
 from stilltrue.errors import StoreError
 
 PointKind = Literal["passage", "claim"]
-
-
-class Keywords(NamedTuple):
-    """A sparse BM25 vector."""
-
-    indices: list[int]
-    values: list[float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,16 +69,20 @@ def payload_of(scope_key: int, point: Point) -> dict[str, str | float]:
     }
 
 
-class Engine(Protocol):
-    """A shard that is private to this process."""
-
-    def delete(self, scope_key: int, episode_keys: Sequence[int]) -> None: ...
-
-    def add(self, scope_key: int, points: Sequence[Point]) -> None: ...
-
-    def search(self, scope_key: int, searches: Sequence[Search]) -> list[dict[int, float]]:
-        """For each search, the scores by point key, best first."""
-
-    def drop(self, scope_key: int) -> None: ...
-
-    def close(self) -> None: ...
+def points_of(connection: Connection, episode_keys: list[int]) -> list[Point]:
+    """Values, constants and whatever has faded stay out of the index."""
+    points: list[Point] = []
+    times: dict[int, float] = {}
+    for episode, vectors in episodes.load_with_vectors(connection, episode_keys):
+        if not episode.is_message:
+            continue
+        at = times[episode.key] = episode.at.timestamp()
+        for number, (start, end) in enumerate(() if episode.faded else episode.passages):
+            dense = None if vectors is None else vectors[number]
+            terms = keywords.of_document(episode.text[start:end])
+            points.append(Point(passage_key(episode.key, number), "passage", at, dense, terms))
+    for key, claim, vector in claims.searchable(connection, list(times)):
+        at = times[episode_key_of(key)]
+        since = at if claim.valid_from is None else min(at, claim.valid_from.timestamp())
+        points.append(Point(key, "claim", since, vector, keywords.of_document(claim.text)))
+    return points

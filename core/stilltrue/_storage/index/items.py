@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from stilltrue._storage.index import keywords
 from stilltrue._storage.index.edge import EdgeEngine, temporary_parent
-from stilltrue._storage.index.engine import Engine, Point, Search
+from stilltrue._storage.index.engine import Embedding, Point, Search
 from stilltrue._storage.ledger.database import Connection, Ledger
 from stilltrue._storage.ledger.state import items
 from stilltrue._storage.ledger.state.items import Namespace, StoredItem
@@ -23,17 +23,6 @@ from stilltrue.errors import StoreError
 _LOADED_PREFIXES = 256
 _ITEMS_PER_STEP = 128
 logger = logging.getLogger(__name__)
-
-
-class Space(NamedTuple):
-    """Which vectors can be compared."""
-
-    embedder: str
-    dimensions: int
-
-    def holds(self, item: StoredItem) -> bool:
-        size = None if item.vectors is None else item.vectors.shape[1]
-        return (item.embedder, size) == self
 
 
 class Hits(NamedTuple):
@@ -70,17 +59,19 @@ class ItemIndex:
         self._folder = folder
         self._process = os.getpid()
         self._lock = threading.RLock()
-        self._engine: Engine | None = None
-        self._space = Space("", 1)
+        self._engine: EdgeEngine | None = None
+        self._embedding = Embedding("", 1)
         self._corpora: dict[Namespace, _Corpus] = {}  # least recently searched first
         self._numbers = count(1)
 
-    def search(self, prefix: Namespace, space: Space | None, searches: Sequence[Search]) -> Hits:
-        """Without a `space`, as while the embedder is down, only keywords may be searched."""
+    def search(
+        self, prefix: Namespace, embedding: Embedding | None, searches: Sequence[Search]
+    ) -> Hits:
+        """With no `embedding`, as while the embedder is down, only keywords may be searched."""
         with self._lock:
-            if space not in (None, self._space):
+            if embedding not in (None, self._embedding):
                 self.close()
-            self._space = space or self._space
+            self._embedding = embedding or self._embedding
             try:
                 return self._search(prefix, searches)
             except Exception as error:
@@ -106,7 +97,9 @@ class ItemIndex:
 
     def _search(self, prefix: Namespace, searches: Sequence[Search]) -> Hits:
         if self._engine is None:
-            self._engine = EdgeEngine(self._folder or temporary_parent(), self._space.dimensions)
+            self._engine = EdgeEngine(
+                self._folder or temporary_parent(), self._embedding.dimensions
+            )
         corpus = self._corpora.pop(prefix, None) or _Corpus(next(self._numbers))
         self._corpora[prefix] = corpus
         if len(self._corpora) > _LOADED_PREFIXES:
@@ -122,7 +115,7 @@ class ItemIndex:
         return Hits(scores, corpus.passages, sorted(corpus.unembedded))
 
     def _catch_up(
-        self, engine: Engine, connection: Connection, prefix: Namespace, corpus: _Corpus
+        self, engine: EdgeEngine, connection: Connection, prefix: Namespace, corpus: _Corpus
     ) -> None:
         current = items.revisions(connection, prefix)
         stale = [key for key, each in corpus.loaded.items() if current.get(key) != each.revision]
@@ -144,7 +137,7 @@ class ItemIndex:
         corpus.loaded[item.serial] = _Loaded(item.revision, slot, len(item.texts))
         corpus.serials[slot] = item.serial
         corpus.passages += len(item.texts)
-        vectors = item.vectors if self._space.holds(item) else None
+        vectors = item.vectors if item.embedding == self._embedding else None
         if item.texts and vectors is None:
             corpus.unembedded.add(item.serial)
         return [

@@ -1,13 +1,20 @@
 """BM25 vectors that also match identifiers whole, and scripts without spaces."""
 
 from functools import cache
+from typing import NamedTuple
 
 import qdrant_edge as edge
 
-from stilltrue._storage.index.engine import Keywords
 from stilltrue._text.words import STOPWORDS, identifiers, with_ngrams
 
 _TYPICAL_TERMS = 20.0
+
+
+class Keywords(NamedTuple):
+    """A sparse BM25 vector."""
+
+    indices: list[int]
+    values: list[float]
 
 
 def of_document(text: str) -> Keywords:

@@ -13,8 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from stilltrue._storage.index.engine import Cursor, Embedding, Search, UnreachableError
-from stilltrue._storage.index.points import points_of
+from stilltrue._storage.index.engine import Cursor, Embedding, Search, UnreachableError, points_of
 from stilltrue._storage.ledger import changes, scopes, settings
 from stilltrue._storage.ledger.database import Connection, Ledger
 from stilltrue._storage.records import StoredScope

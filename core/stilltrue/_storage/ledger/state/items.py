@@ -42,6 +42,11 @@ class StoredItem:
     serial: int = 0
     revision: int = 0
 
+    @property
+    def embedding(self) -> tuple[str | None, int] | None:
+        """The embedder and the size of the vectors, which say what they can be compared with."""
+        return None if self.vectors is None else (self.embedder, self.vectors.shape[1])
+
 
 def joined(namespace: Iterable[str]) -> str:
     """With NUL after each label, text order is tuple order and a prefix is a range."""
