@@ -15,9 +15,8 @@ from langchain_core.messages import (
 )
 from pydantic import ConfigDict, Field, PrivateAttr, model_validator
 
-from langchain_memory.scoping import Scoping
-from langchain_memory.transcript import ChatTranscript
-from langchain_memory.window import recent_and_recalled
+from langchain_memory.history import ChatTranscript
+from langchain_memory.scoping import Scoping, required_source
 from stilltrue import InputError, Memory, Scope
 
 
@@ -54,13 +53,9 @@ class LongTermMemory(BaseMemory):
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        scope = self._scope(inputs)
+        transcript = ChatTranscript(self._scope(inputs), self.thread)
         asked = self._asked(inputs) if self._input_keys(inputs) else []
-        # A message takes a token at least, so no more than this many can fit.
-        transcript = ChatTranscript(scope, self.thread).read(self.budget)
-        messages = recent_and_recalled(
-            scope, transcript, asked, budget=self.budget, render=self._render
-        )
+        messages = transcript.recent_and_recalled(asked, self.budget, self._render)
         return {self.memory_key: messages if self.return_messages else self._render(messages)}
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
@@ -76,10 +71,7 @@ class LongTermMemory(BaseMemory):
             ChatTranscript(scope, self.thread).clear()
 
     def _scoping(self) -> Scoping:
-        source = self.memory or self.scope
-        if not isinstance(source, Memory | Scope):
-            raise InputError('Pass scope=memory.scope("ana"), or memory= for a user per call.')
-        return Scoping(source, self.scope, self.shared)
+        return Scoping(required_source(self.memory, self.scope), self.scope, self.shared)
 
     def _scope(self, inputs: dict[str, Any]) -> Scope:
         if (user := self.scope or inputs.get("user_id")) is None:

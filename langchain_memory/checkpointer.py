@@ -22,6 +22,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptEntry, _TranscriptRef
 
 from langchain_memory.checkpoint_codec import Codec, address_of, config_of
+from langchain_memory.scoping import user_of
 from stilltrue import InputError, Memory
 from stilltrue._adapters.state import checkpoints_of, records, thread_name
 from stilltrue._arguments import optional_name
@@ -195,13 +196,8 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
         return all(metadata.get(name) == wanted for name, wanted in filter.items())
 
     def _scope(self, config: RunnableConfig) -> str | None:
-        given = config.get("configurable", {})
-        context = getattr(given.get("__pregel_runtime"), "context", None)
-        if isinstance(context, Mapping):
-            user = context.get(self.user_key)
-        else:
-            user = getattr(context, self.user_key, None)
-        user = given.get(self.user_key) if user is None else user
+        runtime = config.get("configurable", {}).get("__pregel_runtime")
+        user = user_of(getattr(runtime, "context", None), config, self.user_key)
         return optional_name(user, f"`{self.user_key}`")
 
 

@@ -1,4 +1,4 @@
-"""Translates LangChain's messages into the core's."""
+"""Translates LangChain's messages into the core's, and writes a graph's to memory."""
 
 from collections.abc import Iterable, Sequence
 
@@ -11,7 +11,9 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-from stilltrue._adapters.turns import Said, said
+from stilltrue import Scope
+from stilltrue._adapters.state import link_thread, thread_scopes
+from stilltrue._adapters.turns import Said, catch_up, said, turn_start
 
 SEARCH_TOOL = "search_memory"
 WRITING_TOOLS = ("remember", "correct_memory", "retract_memory")
@@ -52,3 +54,14 @@ def asking(messages: Sequence[BaseMessage]) -> list[Said]:
         return conversation
     summaries = [said("user", str(m.text)) for m in messages if isinstance(m, HumanMessage)]
     return [*summaries, *conversation]
+
+
+def record(scope: Scope, messages: Sequence[BaseMessage], thread: str | None) -> None:
+    """Safe to repeat: what is already stored changes nothing."""
+    conversation = spoken(messages)
+    if thread:
+        link_thread(scope, thread)
+        if len(thread_scopes(scope.memory, thread)) > 1:
+            # Users take turns in this thread, so the earlier ones may be someone else's.
+            conversation = conversation[turn_start(conversation) :]
+    catch_up(scope, conversation, thread)

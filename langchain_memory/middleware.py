@@ -2,23 +2,56 @@
 
 import asyncio
 import logging
+import threading
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Any, get_args
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    NotRequired,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    get_args,
+)
 from uuid import uuid4
 
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
-from langchain_memory.injection import Placement, inject
+from langchain_memory.messages import WRITING_TOOLS, record, role_of
 from langchain_memory.recalling import Knowledge, Recaller
-from langchain_memory.recording import record
 from langchain_memory.scoping import ScopeChoice, Scoping, thread_of
-from langchain_memory.turn import Blocks, MemoryState, Turn
 from stilltrue import Context, InputError, Memory, Scope, StoreError
 
+Placement: TypeAlias = Literal["user", "system"]
+M = TypeVar("M", bound=BaseMessage)
+
+_TURNS_IN_FLIGHT = 1024
 _UNSAVED = "Memory can't be written to, so this conversation may not be remembered."
 logger = logging.getLogger(__name__)
+
+
+class Turn(TypedDict):
+    """Checkpointed, as a resumed run has no context, so it holds ids and never text.
+
+    `saved` is the last stored message's id.
+    """
+
+    id: str
+    scope: str
+    shared: list[str]
+    saved: str | None
+    ended: bool
+
+
+class MemoryState(AgentState[Any]):
+    memory_turns: NotRequired[Annotated[dict[str, Turn], PrivateStateAttr]]  # by middleware
 
 
 class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
@@ -52,7 +85,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         self._recaller = Recaller(budget, knowledge, on_recall)
         self._placement = placement
         self._name = name
-        self._blocks = Blocks()
+        self._blocks = _Blocks()
 
     @property
     def name(self) -> str:
@@ -74,7 +107,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         if (block := self._blocks.get(turn, request)) is None:
             block = self._recaller.recall(self._scope(turn), request.messages, outages)
             self._blocks.put(turn, request, block)
-        return handler(inject(request, block, self._placement))
+        return handler(_inject(request, block, self._placement))
 
     def after_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         turn = self._turn(state)
@@ -96,7 +129,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         if (block := self._blocks.get(turn, request)) is None:
             block = await self._recaller.arecall(self._scope(turn), request.messages, outages)
             self._blocks.put(turn, request, block)
-        return await handler(inject(request, block, self._placement))
+        return await handler(_inject(request, block, self._placement))
 
     async def aafter_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         return await asyncio.to_thread(self.after_agent, state, runtime)
@@ -128,3 +161,70 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
             logger.exception("A turn was not saved to memory.")
             return [_UNSAVED]
         return []
+
+
+class _Block(NamedTuple):
+    text: str
+    run: object
+    event: str | None
+
+
+class _Blocks:
+    """Each running turn's block. Bounded, because a turn that raises never says that it ended."""
+
+    def __init__(self) -> None:
+        self._blocks: OrderedDict[str, _Block] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, turn: Turn, request: ModelRequest[Any]) -> str | None:
+        """None if the block may be stale: after a resume, a new question or a tool's write."""
+        with self._lock:
+            block = self._blocks.get(turn["id"])
+        # Each run has a `control` of its own.
+        if block is None or block.run is not request.runtime.control:
+            return None
+        # A summary may have replaced the question, and is a worse thing to recall by.
+        return block.text if _last_event(request) in (block.event, None) else None
+
+    def put(self, turn: Turn, request: ModelRequest[Any], text: str) -> None:
+        block = _Block(text, request.runtime.control, _last_event(request))
+        with self._lock:
+            self._blocks[turn["id"]] = block
+            if len(self._blocks) > _TURNS_IN_FLIGHT:
+                self._blocks.popitem(last=False)
+
+    def drop(self, turn: Turn) -> None:
+        with self._lock:
+            self._blocks.pop(turn["id"], None)
+
+
+def _last_event(request: ModelRequest[Any]) -> str | None:
+    for message in reversed(request.state["messages"]):
+        is_write = isinstance(message, ToolMessage) and message.name in WRITING_TOOLS
+        if is_write or role_of(message) == "user":
+            return message.id
+    return None
+
+
+def _inject(request: ModelRequest[Any], block: str, placement: Placement) -> ModelRequest[Any]:
+    """Puts the block into one model request, leaving the agent's state alone."""
+    if not block:
+        return request
+    messages = list(request.messages)
+    asked = [i for i, message in enumerate(messages) if isinstance(message, HumanMessage)]
+    if placement == "user" and asked:
+        messages[asked[-1]] = _with_block(messages[asked[-1]], block, first=True)
+        return request.override(messages=messages)
+    # Last, so that the fixed part of the system prompt stays cached.
+    system = _with_block(request.system_message or SystemMessage(""), block, first=False)
+    return request.override(system_message=system)
+
+
+def _with_block(message: M, block: str, *, first: bool) -> M:
+    content = message.content
+    if isinstance(content, str):
+        content = "\n\n".join(filter(None, (block, content) if first else (content, block)))
+    else:
+        part = {"type": "text", "text": block}
+        content = [part, *content] if first else [*content, part]
+    return message.model_copy(update={"content": content})

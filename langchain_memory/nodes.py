@@ -7,8 +7,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
+from langchain_memory.messages import record
 from langchain_memory.recalling import Knowledge, Recaller
-from langchain_memory.recording import record
 from langchain_memory.scoping import NO_USER, ScopeChoice, Scoping, thread_of
 from stilltrue import Context, InputError, Memory, Scope, StoreError
 from stilltrue._adapters.state import link_thread, thread_scopes

@@ -8,9 +8,9 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig, ensure_config
 from pydantic import Field, model_validator
 
-from langchain_memory.scoping import Scoping
-from stilltrue import InputError, Memory, Scope
-from stilltrue._adapters.hits import top_hits
+from langchain_memory.scoping import Scoping, required_source
+from stilltrue import Memory, Scope
+from stilltrue._adapters.recall import top_hits
 
 
 class MemoryRetriever(BaseRetriever):
@@ -61,7 +61,4 @@ class MemoryRetriever(BaseRetriever):
         return {**kwargs, "scope": scoping.require(ensure_config(config))}
 
     def _scoping(self, scope: Scope | str | None) -> Scoping:
-        source = self.memory or self.scope
-        if not isinstance(source, Memory | Scope):
-            raise InputError('Pass scope=memory.scope("ana"), or memory= for a user per call.')
-        return Scoping(source, scope, self.shared)
+        return Scoping(required_source(self.memory, self.scope), scope, self.shared)

@@ -35,7 +35,7 @@ class Scoping:
         if isinstance(self._choice, Scope):
             return self._choice
         runtime = _runtime(config)
-        found = self._choice(runtime) if self._choice else _user_id(runtime.context, config)
+        found = self._choice(runtime) if self._choice else user_of(runtime.context, config)
         return None if found is None else self.scope(found)
 
     def require(self, config: RunnableConfig) -> Scope:
@@ -45,17 +45,23 @@ class Scoping:
 
     def scope(self, user: object, shared: Iterable[str] = ()) -> Scope:
         if not isinstance(user, Scope):
-            return self.memory.scope(user_name(user), (*shared, *self._shared))
+            return self.memory.scope(_user_name(user), (*shared, *self._shared))
         if user.memory is not self.memory:
             raise InputError(f"{user!r} belongs to another Memory than this adapter's.")
         return self.scope(user.name, user.shared)
 
 
-def user_name(user: object) -> str:
-    """Applications often number their users. The scope is then the number's text."""
-    if isinstance(user, bool) or not isinstance(user, str | int | UUID):
-        raise InputError(f"A user must be a string, number or UUID, not {type(user).__name__}.")
-    return str(user)
+def required_source(memory: Memory | None, scope: Scope | str | None) -> Memory | Scope:
+    """For the classes that have both a `memory` and a `scope` field."""
+    source = memory or scope
+    if not isinstance(source, Memory | Scope):
+        raise InputError('Pass scope=memory.scope("ana"), or memory= for a user per call.')
+    return source
+
+
+def user_of(context: object, config: RunnableConfig, key: str = "user_id") -> object:
+    user = context.get(key) if isinstance(context, Mapping) else getattr(context, key, None)
+    return config.get("configurable", {}).get(key) if user is None else user
 
 
 def thread_of(config: RunnableConfig) -> str | None:
@@ -63,15 +69,14 @@ def thread_of(config: RunnableConfig) -> str | None:
     return None if thread in (None, "") else str(thread)
 
 
+def _user_name(user: object) -> str:
+    """Applications often number their users. The scope is then the number's text."""
+    if isinstance(user, bool) or not isinstance(user, str | int | UUID):
+        raise InputError(f"A user must be a string, number or UUID, not {type(user).__name__}.")
+    return str(user)
+
+
 def _runtime(config: RunnableConfig) -> Runtime[Any]:
     """An empty one outside a graph, where a tool may be called on its own."""
     in_graph = "checkpoint_ns" in config.get("configurable", {})
     return (get_runtime() if in_graph else None) or Runtime()
-
-
-def _user_id(context: object, config: RunnableConfig) -> object:
-    if isinstance(context, Mapping):
-        user = context.get("user_id")
-    else:
-        user = getattr(context, "user_id", None)
-    return config.get("configurable", {}).get("user_id") if user is None else user

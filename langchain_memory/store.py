@@ -23,9 +23,14 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from langchain_memory.store_filters import namespace_matches, value_test
-from langchain_memory.store_text import texts_of
-from langchain_memory.store_users import Template, UserNamespaces, escape
+from langchain_memory.store_parsing import (
+    Template,
+    UserNamespaces,
+    escape,
+    namespace_matches,
+    texts_of,
+    value_test,
+)
 from stilltrue import InputError, Memory, StilltrueError
 from stilltrue._adapters.items import Items, NewItem
 from stilltrue._adapters.state import json_text

@@ -1,7 +1,6 @@
 """Tools with which a model searches and changes its own memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -12,8 +11,7 @@ from pydantic import BaseModel, Field
 from langchain_memory.messages import SEARCH_TOOL, WRITING_TOOLS
 from langchain_memory.scoping import ScopeChoice, Scoping
 from stilltrue import Memory, Outcome, Receipt, Scope, StilltrueError
-from stilltrue._adapters.hits import NOTHING
-from stilltrue._adapters.listing import recall_with_ids
+from stilltrue._adapters.recall import NOTHING, recall_with_ids
 from stilltrue._arguments import checked_count
 
 _ID = f"The belief's id, as {SEARCH_TOOL} shows it."
@@ -91,8 +89,10 @@ def _tool(
         *text: str, config: RunnableConfig, runtime: ToolRuntime = _NO_RUNTIME, **arguments: str
     ) -> str:
         scope = _scope(scoping, config, runtime)
-        with _refusals_to_model():
+        try:
             return action(scope, *text, **arguments)
+        except StilltrueError as error:
+            raise ToolException(str(error)) from error  # the model is told of the refusal
 
     return StructuredTool(
         name=name,
@@ -109,14 +109,6 @@ def _scope(scoping: Scoping, config: RunnableConfig, runtime: object) -> Scope:
     if len(turns) == 1 and not scoping.is_chosen:
         return scoping.scope(turns[0]["scope"], turns[0]["shared"])
     return scoping.require(config)
-
-
-@contextmanager
-def _refusals_to_model() -> Iterator[None]:
-    try:
-        yield
-    except StilltrueError as error:
-        raise ToolException(str(error)) from error
 
 
 def _report(receipt: Receipt) -> str:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 from stilltrue._adapters.exports import load
 
 if TYPE_CHECKING:
-    from llamaindex_memory.block import MemoryBlock
-    from llamaindex_memory.memory import LongTermMemory
+    from llamaindex_memory.memory import LongTermMemory, MemoryBlock
     from llamaindex_memory.models import LlamaIndexEmbedder, LlamaIndexLLM
     from llamaindex_memory.retriever import MemoryRetriever
 
@@ -22,7 +21,7 @@ _MODULES = {
     "LlamaIndexEmbedder": "models",
     "LlamaIndexLLM": "models",
     "LongTermMemory": "memory",
-    "MemoryBlock": "block",
+    "MemoryBlock": "memory",
     "MemoryRetriever": "retriever",
 }
 

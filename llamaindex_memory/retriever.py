@@ -9,7 +9,7 @@ from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from stilltrue import ContextStatus, Scope
-from stilltrue._adapters.hits import NOTHING, Hit, notice, top_hits
+from stilltrue._adapters.recall import NOTHING, Hit, notice, top_hits
 from stilltrue._adapters.scopes import required_scope
 from stilltrue._arguments import checked_count
 

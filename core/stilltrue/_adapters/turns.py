@@ -4,16 +4,13 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stilltrue import _limits
 from stilltrue._messages import Message, read_messages
 from stilltrue._storage.view import View
 from stilltrue._text.forgotten import digest
-from stilltrue.records import Receipt
-
-if TYPE_CHECKING:
-    from stilltrue.scope import Scope
+from stilltrue.scope import Scope
 
 Said = Mapping[str, Any]
 
@@ -31,8 +28,8 @@ def turn_start(conversation: Sequence[Said]) -> int:
 
 
 def catch_up(
-    scope: "Scope", conversation: Sequence[Said], thread: str | None, *, live: bool = True
-) -> Receipt:
+    scope: Scope, conversation: Sequence[Said], thread: str | None, *, live: bool = True
+) -> None:
     """Observes what the scope hasn't seen of the conversation.
 
     Clients resend their history under fresh ids, so an earlier message counts as seen if its
@@ -43,20 +40,20 @@ def catch_up(
     with scope._parts.views.reading(scope.name) as view:
         messages = [_with_own_id(view, message) for message in messages]
         news = [*_unseen(view, messages[:start]), *_unrepeated(view, messages, start)]
-    return _observe(scope, news, thread)
+    _observe(scope, news, thread)
 
 
-def observe_new(scope: "Scope", conversation: Sequence[Said], thread: str | None) -> Receipt:
+def observe_new(scope: Scope, conversation: Sequence[Said], thread: str | None) -> None:
     """Observes messages that the framework hands over once."""
     messages = read_messages(conversation, thread=thread)
     with scope._parts.views.reading(scope.name) as view:
         messages = [_with_own_id(view, message) for message in messages]
-    return _observe(scope, messages, thread)
+    _observe(scope, messages, thread)
 
 
-def _observe(scope: "Scope", messages: Sequence[Message], thread: str | None) -> Receipt:
+def _observe(scope: Scope, messages: Sequence[Message], thread: str | None) -> None:
     batch = [said(each.role, each.text, name=each.name, id=each.id) for each in messages]
-    return scope.observe(batch, thread=thread)
+    scope.observe(batch, thread=thread)
 
 
 def _with_own_id(view: View, message: Message) -> Message:

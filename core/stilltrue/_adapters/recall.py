@@ -1,14 +1,15 @@
-"""Recall as a ranked list, for the frameworks' retrievers."""
+"""Recall as a ranked list for retrievers, and with the beliefs' ids for tools."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from stilltrue._adapters.scopes import count_tokens
 from stilltrue._arguments import checked_count, checked_text
 from stilltrue._text.dates import spell_day
-from stilltrue.records import ContextStatus, Item, Kind
-
-if TYPE_CHECKING:
-    from stilltrue.scope import Scope
+from stilltrue._text.words import fingerprint
+from stilltrue.records import Belief, Context, ContextStatus, Item, Kind, Status
+from stilltrue.scope import Scope
 
 NOTHING = "Memory holds nothing that bears on this."
 _NOTICES = {
@@ -18,6 +19,7 @@ _NOTICES = {
 _TOKENS_PER_HIT = 250
 # A value is there because the query names it; a constant is there whatever the query.
 _TIERS = {Kind.VALUE: 2, Kind.CONSTANT: 0}
+_LIVE = (Status.CURRENT, Status.CONTESTED)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,7 +32,7 @@ class Hit:
     metadata: dict[str, Any]
 
 
-def top_hits(scope: "Scope", query: str, *, k: int, budget: int | None) -> list[Hit]:
+def top_hits(scope: Scope, query: str, *, k: int, budget: int | None) -> list[Hit]:
     """The best `k`, best first, and then a notice if there is an outage."""
     room = 1000 + _TOKENS_PER_HIT * checked_count(k, "`k`") if budget is None else budget
     # A question that was asked before is its own best match. As a conversation, it is left out.
@@ -46,6 +48,21 @@ def top_hits(scope: "Scope", query: str, *, k: int, budget: int | None) -> list[
 def notice(text: str, status: ContextStatus) -> Hit:
     metadata = {"kind": "notice", "status": status.value}
     return Hit(id=f"memory-{status.value}", text=text, score=0.0, metadata=metadata)
+
+
+def recall_with_ids(scope: Scope, query: str, budget: int) -> str:
+    """For a model that may go on to correct or retract a belief. The ids count against the budget.
+
+    A shared scope's beliefs get none: they are read-only.
+    """
+    beliefs = [belief for belief in scope.beliefs() if belief.status in _LIVE]
+    room = budget
+    while room > 0:
+        text = _with_ids(scope.recall(query, budget=room), scope.name, beliefs)
+        if (excess := count_tokens(scope, text) - budget) <= 0:
+            return text
+        room -= excess
+    return ""
 
 
 def _dated(item: Item) -> str:
@@ -76,3 +93,27 @@ def _hit(item: Item) -> Hit:
             "sources": list(item.sources),
         },
     )
+
+
+def _with_ids(context: Context, scope: str, beliefs: Sequence[Belief]) -> str:
+    text, position = context.text, 0
+    for item in context.items:
+        line = f"\n- {item.text}"
+        position = text.index(line, position) + len(line)
+        stated = [belief for belief in beliefs if item.scope == scope and _states(item, belief)]
+        ids = "".join(
+            f" [id {belief.id}: {fingerprint(belief.value)[:40]}]"
+            if len(stated) > 1
+            else f" [id {belief.id}]"
+            for belief in stated
+        )
+        text = text[:position] + ids + text[position:]
+    return text
+
+
+def _states(item: Item, belief: Belief) -> bool:
+    if item.id == belief.id:
+        return True
+    if set(item.sources).isdisjoint(belief.sources):
+        return False
+    return any(fingerprint(quote) in fingerprint(item.text) for quote in belief.quotes)
