@@ -11,7 +11,7 @@ from typing import Any
 
 from stilltrue import Memory, Policy, StoreError
 from stilltrue._storage.ledger.copying import copy_store
-from tests.backends.embedders import Switchable
+from tests.storage.embedders import Switchable
 
 Acknowledge = Callable[[int], None]
 

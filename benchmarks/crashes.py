@@ -16,7 +16,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.crash_phases import PHASES, Migrating, Phase, Place
-from tests.backends.postgres_server import PostgresServer, find_programs
+from tests.storage.postgres_server import PostgresServer, find_programs
 
 
 def run(phase: Phase, delay: float | None) -> tuple[bool, float]:

@@ -9,7 +9,7 @@ import pytest
 from stilltrue import StoreError
 from stilltrue._storage.ledger import postgres as backend
 from stilltrue._upkeep.worker import Worker
-from tests.backends.postgres_server import PASSWORD
+from tests.storage.postgres_server import PASSWORD
 
 
 @pytest.fixture

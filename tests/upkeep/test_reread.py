@@ -8,7 +8,7 @@ import pytest
 
 from stilltrue import Memory, ModelError, NotFoundError
 from tests import readers
-from tests.llm.scripted import Model, claim
+from tests.reader.llm.scripted import Model, claim
 from tests.readers import belief_id, said, statuses
 
 TALK = [

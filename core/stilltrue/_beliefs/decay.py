@@ -82,7 +82,7 @@ def _is_vital(stored: StoredClaim) -> bool:
 
 
 def is_about_safety(text: str) -> bool:
-    """A net under the extractor, for the words whose loss could do harm."""
+    """A net under the reader, for the words whose loss could do harm."""
     return bool(_DANGER.search(text))
 
 

@@ -1,4 +1,4 @@
-"""The LLM extractor: a second reader that refines beliefs in the background."""
+"""LLMs for the second reader, which refines beliefs in the background."""
 
 from stilltrue._reader.llm.errors import LLM
 from stilltrue.llm.endpoint import OpenAICompatible

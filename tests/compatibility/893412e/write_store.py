@@ -16,7 +16,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from langchain_memory import MemoryChatHistory, MemoryCheckpointer, MemoryStore
 from stilltrue import Memory
-from tests.llm.scripted import Model, claim
+from tests.reader.llm.scripted import Model, claim
 
 HERE = Path(__file__).parent
 THREE_STATEMENTS = "I play the cello. My locker code is zebra 4471. I am allergic to peanuts."

@@ -40,7 +40,7 @@ def _outweighs(one: Sequence[StoredClaim], other: Sequence[StoredClaim], now: da
     if one[-1].order < other[-1].order and (now - other[-1].at < _GRACE or _tells_of_change(other)):
         return False
     is_hedged = all(stored.claim.features.hedged for stored in other)
-    # Between two plain statements, the extractor's own doubt is no evidence.
+    # Between two plain statements, the reader's own doubt is no evidence.
     has_grounds = is_hedged or _mentions(one) > _mentions(other)
     return has_grounds and 1 - support(other) > _TIMES_THE_DOUBT * (1 - support(one))
 

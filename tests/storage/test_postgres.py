@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from stilltrue import InputError, Memory, StilltrueError, StoreError
 from stilltrue._storage.ledger import scopes
-from tests.backends.postgres_server import PASSWORD
+from tests.storage.postgres_server import PASSWORD
 
 
 @pytest.mark.parametrize("scheme", ["postgres", "postgresql", "postgresql+psycopg"])

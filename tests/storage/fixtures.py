@@ -6,8 +6,8 @@ from importlib.util import find_spec
 import pytest
 
 from stilltrue import Memory
-from tests.backends.embedders import Switchable
-from tests.backends.postgres_server import PostgresServer, find_programs
+from tests.storage.embedders import Switchable
+from tests.storage.postgres_server import PostgresServer, find_programs
 
 __all__ = ["database_url", "embedder", "open_memory", "place", "postgres"]
 

@@ -13,8 +13,8 @@ from stilltrue._storage.index.engine import Search
 from stilltrue._storage.ledger import scopes
 from stilltrue._storage.records import episode_key_of
 from stilltrue.servers import Qdrant
-from tests.backends.embedders import Switchable
-from tests.backends.qdrant_double import QdrantDouble
+from tests.storage.embedders import Switchable
+from tests.storage.qdrant_double import QdrantDouble
 
 NOTES = {
     "cat": "The cat sleeps on the radiator.",

@@ -9,7 +9,7 @@ from stilltrue._adapters.state import Transcript, link_thread
 from stilltrue._storage.ledger.copying import copy_store, metadata
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue.cli import main
-from tests.backends.postgres_server import PASSWORD
+from tests.storage.postgres_server import PASSWORD
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from stilltrue._models.local import LocalModels
 from stilltrue._reader.llm.drafting import is_english
 from stilltrue._reader.llm.grounding import supported
 from stilltrue._reader.llm.request import CALL_CHARACTERS
-from tests.llm.scripted import claim, counts, shown, statuses
+from tests.reader.llm.scripted import claim, counts, shown, statuses
 
 
 def test_a_local_claim_is_refined_in_place_and_only_once(ana, memory, model, folder, clock):

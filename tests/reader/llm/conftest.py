@@ -1,7 +1,7 @@
 import pytest
 
 from stilltrue import Memory
-from tests.llm.scripted import Model, Server
+from tests.reader.llm.scripted import Model, Server
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from stilltrue import Memory
-from tests.llm.scripted import claim, counts, read_again, shown, statuses
+from tests.reader.llm.scripted import claim, counts, read_again, shown, statuses
 
 BEIJING, SHANGHAI = "我住在北京。", "我们上周搬到了上海。"
 LIVES = claim(BEIJING, "residence", "北京")

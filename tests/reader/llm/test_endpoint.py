@@ -5,7 +5,7 @@ import pytest
 
 from stilltrue import InputError, Memory, ModelError
 from stilltrue.llm import OpenAICompatible
-from tests.llm.scripted import NOTHING, claim, completion
+from tests.reader.llm.scripted import NOTHING, claim, completion
 
 SCHEMA = {"type": "object", "properties": {"marker": {"type": "string"}}}
 KEY = "sk-not-a-real-key"

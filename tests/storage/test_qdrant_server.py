@@ -17,8 +17,8 @@ from stilltrue._storage.index import server
 from stilltrue._storage.index.engine import Keywords, Point
 from stilltrue._storage.records import episode_key_of, is_claim
 from stilltrue.servers import Qdrant
-from tests.backends.embedders import Switchable
-from tests.backends.qdrant_double import QdrantDouble
+from tests.storage.embedders import Switchable
+from tests.storage.qdrant_double import QdrantDouble
 
 NAME = "memories"
 

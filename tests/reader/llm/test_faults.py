@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from stilltrue import Memory, ModelError
-from tests.llm.scripted import claim, counts, queue, shown, statuses
+from tests.reader.llm.scripted import claim, counts, queue, shown, statuses
 
 CAT = "我的猫叫汤圆。"
 HAS_A_CAT = claim(CAT, "pet", "汤圆")

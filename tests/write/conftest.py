@@ -1,0 +1,1 @@
+from tests.backends.fixtures import *  # noqa: F403
