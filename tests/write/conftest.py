@@ -1,1 +1,1 @@
-from tests.backends.fixtures import *  # noqa: F403
+from tests.storage.fixtures import *  # noqa: F403
