@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.store.base import PutOp
-from tests.state import test_transfer as transfer
 
 from langchain_memory import MemoryCheckpointer, MemoryStore
 from stilltrue import Memory
 from stilltrue._adapters.state import Transcript
+from tests.adapters import test_transfer as transfer
 from tests.langgraph import test_checkpoint_channels as channels
 from tests.langgraph import test_store as items
 from tests.storage.fixtures import database_url, postgres  # noqa: F401
