@@ -13,9 +13,11 @@ from langchain_core.messages import (
     convert_to_messages,
     get_buffer_string,
 )
+from langchain_core.runnables import Runnable
 from pydantic import ConfigDict, Field, PrivateAttr, model_validator
 
 from langchain_memory.history import ChatTranscript
+from langchain_memory.models import read_with
 from langchain_memory.scoping import Scoping, required_source
 from stilltrue import InputError, Memory, Scope
 
@@ -40,12 +42,13 @@ class LongTermMemory(BaseMemory):
     return_messages: bool = False
     human_prefix: str = "Human"
     ai_prefix: str = "AI"
+    llm: Runnable[Any, Any] | None = Field(default=None, exclude=True)
 
     _users: set[str] = PrivateAttr(default_factory=set)
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        self._scoping()
+        read_with(self._scoping().memory, self.llm)
         return self
 
     @property

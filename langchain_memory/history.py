@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from types import FrameType
+from typing import Any
 from uuid import uuid4
 
 from langchain_core.chat_history import BaseChatMessageHistory
@@ -19,10 +20,12 @@ from langchain_core.messages import (
     message_to_dict,
     messages_from_dict,
 )
+from langchain_core.runnables import Runnable
 from langchain_core.runnables.history import RunnableWithMessageHistory
 from pydantic_core import to_jsonable_python
 
 from langchain_memory.messages import spoken
+from langchain_memory.models import read_with
 from stilltrue import Scope
 from stilltrue._adapters.scopes import count_tokens, required_scope
 from stilltrue._adapters.state import Transcript
@@ -35,8 +38,16 @@ _RECENT_SHARE = 0.5
 class MemoryChatHistory(BaseChatMessageHistory):
     """The thread's recent turns after a block of long-term recall, in `budget` tokens in all."""
 
-    def __init__(self, scope: Scope, thread: str | None = None, *, budget: int = 2000) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        thread: str | None = None,
+        *,
+        budget: int = 2000,
+        llm: Runnable[Any, Any] | None = None,
+    ) -> None:
         self.scope = required_scope(scope)
+        read_with(self.scope.memory, llm)
         self.thread = optional_name(thread, "`thread`") or uuid4().hex
         self.budget = checked_count(budget, "`budget`")
         self._transcript = ChatTranscript(self.scope, self.thread)

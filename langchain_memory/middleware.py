@@ -21,10 +21,12 @@ from uuid import uuid4
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.runnables import Runnable
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
 from langchain_memory.messages import WRITING_TOOLS, record, role_of
+from langchain_memory.models import read_with
 from langchain_memory.recalling import Knowledge, Recaller
 from langchain_memory.scoping import ScopeChoice, Scoping, thread_of
 from stilltrue import Context, InputError, Memory, Scope, StoreError
@@ -78,10 +80,12 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         placement: Placement = "user",
         on_recall: Callable[[Context], Any] | None = None,
         name: str = "MemoryMiddleware",
+        llm: Runnable[Any, Any] | None = None,
     ) -> None:
         if placement not in get_args(Placement):
             raise InputError(f'`placement` must be "user" or "system", not {placement!r}.')
         self._scoping = Scoping(memory, scope, shared)
+        read_with(self._scoping.memory, llm)
         self._recaller = Recaller(budget, knowledge, on_recall)
         self._placement = placement
         self._name = name

@@ -10,7 +10,9 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
+from stilltrue import InputError, Memory
 from stilltrue._adapters.models import embedder_name
+from stilltrue._adapters.scopes import use_llm
 from stilltrue.llm.endpoint import with_schema
 
 _QUIET: RunnableConfig = {"tags": [TAG_NOSTREAM], "run_name": "stilltrue"}
@@ -56,6 +58,14 @@ class LangChainLLM:
             return self._model.with_structured_output(titled, include_raw=True)
         except NotImplementedError:  # how a model says that it has none
             return None
+
+
+def read_with(memory: Memory, model: Runnable[Any, Any] | None) -> None:
+    """What an adapter does with its `llm` argument."""
+    if model is not None:
+        if not isinstance(model, Runnable):
+            raise InputError(f"`llm` must be a chat model, not {type(model).__name__}.")
+        use_llm(memory, LangChainLLM(model))
 
 
 def _text(reply: object) -> str:

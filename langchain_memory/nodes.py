@@ -8,6 +8,7 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from langchain_memory.messages import record
+from langchain_memory.models import read_with
 from langchain_memory.recalling import Knowledge, Recaller
 from langchain_memory.scoping import NO_USER, ScopeChoice, Scoping, thread_of
 from stilltrue import Context, InputError, Memory, Scope, StoreError
@@ -50,10 +51,15 @@ def recall_node(
 
 
 def remember_node(
-    memory: Memory | Scope, *, scope: ScopeChoice = None, messages_key: str = "messages"
+    memory: Memory | Scope,
+    *,
+    scope: ScopeChoice = None,
+    messages_key: str = "messages",
+    llm: Runnable[Any, Any] | None = None,
 ) -> Runnable[Any, dict[str, Any]]:
     """A node that stores the state's messages. Running it again changes nothing."""
     scoping = Scoping(memory, scope, ())
+    read_with(scoping.memory, llm)
 
     def remember(state: Any, config: RunnableConfig) -> dict[str, Any]:
         record(_scope(scoping, config), _messages(state, messages_key), thread_of(config))

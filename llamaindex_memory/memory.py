@@ -7,12 +7,13 @@ from typing import Any, Self
 from uuid import uuid4
 
 from llama_index.core.base.llms.types import ToolCallBlock
-from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
+from llama_index.core.llms import LLM, ChatMessage, MessageRole, TextBlock
 from llama_index.core.memory import BaseMemoryBlock, InsertMethod, Memory
 from llama_index.core.memory.memory import DEFAULT_TOKEN_LIMIT
 from pydantic import Field
 
 from llamaindex_memory.chat_store import LedgerChatStore
+from llamaindex_memory.models import read_with
 from stilltrue import InputError, Scope
 from stilltrue._adapters.scopes import count_tokens, required_scope
 from stilltrue._adapters.turns import Said, catch_up, observe_new, said
@@ -30,7 +31,13 @@ class LongTermMemory(Memory):
     budget: int = Field(default=1000, ge=0)
 
     def __init__(
-        self, scope: Scope, *, session_id: str | None = None, budget: int = 1000, **fields: Any
+        self,
+        scope: Scope,
+        *,
+        session_id: str | None = None,
+        budget: int = 1000,
+        llm: LLM | None = None,
+        **fields: Any,
     ) -> None:
         if unknown := sorted(fields.keys() - (Memory.model_fields.keys() - {"sql_store"})):
             raise InputError(f"LongTermMemory takes no {', '.join(unknown)}.")
@@ -39,6 +46,7 @@ class LongTermMemory(Memory):
         defaults = {"token_limit": DEFAULT_TOKEN_LIMIT, "insert_method": InsertMethod.USER}
         own = {"scope": scope, "sql_store": store, "session_id": session_id, "budget": budget}
         super().__init__(**{**defaults, **fields, **own})
+        read_with(scope.memory, llm)
 
     @classmethod
     def class_name(cls) -> str:
@@ -104,8 +112,9 @@ class MemoryBlock(BaseMemoryBlock[str]):
     scope: Scope = Field(exclude=True)
     budget: int = Field(default=1000, ge=0)
 
-    def __init__(self, scope: Scope, **fields: Any) -> None:
+    def __init__(self, scope: Scope, *, llm: LLM | None = None, **fields: Any) -> None:
         super().__init__(**{**fields, "scope": required_scope(scope)})
+        read_with(scope.memory, llm)
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         # Workflows copy their state. This is a handle on the store, so a copy is the same thing.

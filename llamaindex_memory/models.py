@@ -6,7 +6,9 @@ from typing import Any
 from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM, ChatMessage
 
+from stilltrue import InputError, Memory
 from stilltrue._adapters.models import embedder_name
+from stilltrue._adapters.scopes import use_llm
 from stilltrue.llm.endpoint import with_schema
 
 
@@ -34,3 +36,11 @@ class LlamaIndexLLM:
         message = ChatMessage(role="user", content=with_schema(prompt, schema))
         # In an empty context, the call is no part of a running agent's trace.
         return contextvars.Context().run(self._llm.chat, [message]).message.content or ""
+
+
+def read_with(memory: Memory, llm: LLM | None) -> None:
+    """What an adapter does with its `llm` argument."""
+    if llm is not None:
+        if not isinstance(llm, LLM):
+            raise InputError(f"`llm` must be a LlamaIndex LLM, not {type(llm).__name__}.")
+        use_llm(memory, LlamaIndexLLM(llm))

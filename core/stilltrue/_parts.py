@@ -69,7 +69,6 @@ class Parts:
         self.folder, self.embedder, self.count_tokens = folder, embedder, count_tokens
         self.now = now = partial(_now, clock)
         self.lifetime = Lifetime()
-        self.has_llm = llm is not None
         self._has_server = qdrant is not None
         self.models = models = LocalModels(embedder)
         self.interpreter = Interpreter(
@@ -85,20 +84,21 @@ class Parts:
             patience = READ_SECONDS if isinstance(place, str) or qdrant else -1
             self.views = views = Views(ledger, index.unload, patience)
             self.transactions = transactions = Transactions(views, now, embedder, self._committed)
-            handlers: dict[str, Handler] = {
+            self.writer = Writer(transactions, self.admission, self.interpreter)
+            self.rereader = Rereader(ledger, views, transactions, self.interpreter)
+            self._handlers: dict[str, Handler] = {
                 ANALYSE: partial(jobs.complete, transactions, self.interpreter, embedder)
             }
-            if second := None if llm is None else self._asking(llm):
-                handlers[REFINE] = partial(jobs.refine, transactions, ledger, second)
-            self.worker: Worker = Worker(ledger, index, now, handlers)
+            self.worker: Worker = Worker(ledger, index, now, self._handlers)
             self._check_embedder()
-            self.worker.resume()
+            if llm is None:
+                self.worker.resume()
+            else:
+                self.use_llm(llm)
         except BaseException:
             ledger.close()
             raise
-        self.writer = Writer(transactions, self.admission, self.interpreter, self.has_llm)
         self.recaller = Recaller(ledger, views, index, embedder, models, count_tokens, now)
-        self.rereader = Rereader(ledger, views, transactions, self.interpreter, second)
         self.uses = Uses(transactions)
         self.consolidator = Consolidator(
             ledger, index, transactions, self.uses, embedder, models, policy.retention
@@ -121,7 +121,10 @@ class Parts:
             self.lifetime = Lifetime()
             self.index.close()
 
-    def _asking(self, llm: LLM) -> Interpreter:
+    def use_llm(self, llm: LLM) -> None:
+        """The first one given stays, so an adapter that is built for each request costs nothing."""
+        if self.rereader.llm:
+            return
         from stilltrue._reader.llm.reader import LLMReader
 
         def count(amounts: Mapping[str, int]) -> None:
@@ -131,7 +134,10 @@ class Parts:
                         settings.count(connection, f"llm_{name}", amount)
 
         reader = LLMReader(llm, self.models, self.count_tokens, count)
-        return Interpreter(reader, Author.LLM, self.embedder, self.models)
+        self.rereader.llm = second = Interpreter(reader, Author.LLM, self.embedder, self.models)
+        self._handlers[REFINE] = partial(jobs.refine, self.transactions, self.ledger, second)
+        self.writer.has_llm = True
+        self.worker.resume()
 
     def _check_embedder(self) -> None:
         with self.ledger.read() as connection:

@@ -49,8 +49,9 @@ class Relation(StrEnum):
 
     REPEATS = "repeats"
     SUPERSEDES = "supersedes"
+    STRIKES = "strikes"  # it outdates some words of the earlier one, and the rest holds
     CONTESTS = "contests"
-    YIELDS = "yields"  # the earlier one wins, which is not for a reader to say
+    YIELDS = "yields"  # it tells of an older state, so the earlier one wins
     APART = "apart"  # both hold, and are best read together
 
 
@@ -88,12 +89,16 @@ class Claim:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """How two claims bear on each other. Their messages' times decide which is the earlier."""
+    """How two claims bear on each other. Their messages' times decide which is the earlier.
+
+    `words` are those of `earlier` that the later claim `STRIKES`.
+    """
 
     earlier: Claim
     later: Claim
     relation: Relation
     reason: str = ""
+    words: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +111,10 @@ class Reading:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Belief:
-    """Something held to be true, with the words that it came from."""
+    """Something held to be true, with the words that it came from.
+
+    In `text`, words between `~~` and `~~` are outdated. `quotes` are verbatim.
+    """
 
     id: str
     text: str
@@ -202,7 +210,7 @@ class Context:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Change:
-    """What a write did to one belief: added, reinforced, superseded or contested it."""
+    """What a write did to one belief: added, reinforced, struck, superseded or contested it."""
 
     id: str
     action: str

@@ -193,7 +193,7 @@ class Scope:
             parts.models,
             self.name,
             batch,
-            has_llm=parts.has_llm,
+            has_llm=parts.writer.has_llm,
         )
 
     def set(self, label: str, value: Any) -> str:

@@ -5,7 +5,14 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.language_models import FakeListChatModel, FakeListLLM
 from langgraph.graph import START, MessagesState, StateGraph
 
-from langchain_memory import LangChainEmbedder, LangChainLLM
+from langchain_memory import (
+    LangChainEmbedder,
+    LangChainLLM,
+    LongTermMemory,
+    MemoryChatHistory,
+    MemoryMiddleware,
+    remember_node,
+)
 from stilltrue import Memory
 from tests.langchain.scripted import Scripted, calling, saying
 
@@ -63,3 +70,25 @@ def test_a_store_reads_messages_with_a_langchain_model(folder):
         memory.scope("ana").observe("I live in Cork.")
         memory.flush()
     assert "I live in Cork." in model.prompt
+
+
+@pytest.mark.parametrize(
+    "adapter",
+    [
+        lambda ana, llm: MemoryMiddleware(ana, llm=llm),
+        lambda ana, llm: remember_node(ana.memory, llm=llm),
+        lambda ana, llm: MemoryChatHistory(ana, llm=llm),
+        lambda ana, llm: LongTermMemory(scope=ana, llm=llm),
+    ],
+)
+def test_one_argument_has_the_applications_model_read(memory, ana, adapter):
+    cat = {"message": "m1", "quote": "汤圆", "subject": "speaker", "attribute": "pet"}
+    reply = calling("reply", claims=[{**cat, "value": "汤圆", "modality": "asserted"}])
+    first, second = Scripted(replies=[reply]), Scripted()
+    adapter(ana, first)
+    adapter(ana, second)
+    ana.observe("我的猫叫汤圆。")
+    memory.flush(20)
+    assert [belief.value for belief in ana.beliefs()] == ["汤圆"] and not second.prompts
+    with pytest.raises(ValueError, match="llm"):
+        adapter(ana, "gpt")

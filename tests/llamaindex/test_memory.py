@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from llama_index.core.agent.workflow import FunctionAgent, ReActAgent
 from llama_index.core.chat_engine import (
@@ -178,3 +180,15 @@ async def test_the_chat_store_pages_and_deletes(ana):
     )
     assert await store.get_messages("s", status=None, offset=1, limit=1) == [user("b")]
     assert (await store.count_messages("s"), await store.get_keys()) == (2, ["s"])
+
+
+@pytest.mark.parametrize("adapter", [LongTermMemory, MemoryBlock])
+def test_one_argument_has_the_applications_model_read(memory, ana, adapter):
+    cat = {"message": "m1", "quote": "汤圆", "subject": "speaker", "attribute": "pet"}
+    reply = json.dumps({"claims": [{**cat, "value": "汤圆", "modality": "asserted"}]})
+    adapter(ana, llm=Script(reply).llm)
+    ana.observe("我的猫叫汤圆。")
+    memory.flush(20)
+    assert [belief.value for belief in ana.beliefs()] == ["汤圆"]
+    with pytest.raises(ValueError, match="llm"):
+        adapter(ana, llm="gpt")

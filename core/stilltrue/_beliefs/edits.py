@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import partial
 
 from stilltrue._beliefs.reconciler import bridges, reconcile
+from stilltrue._beliefs.strikes import struck_spans, with_strikes
 from stilltrue._models.vectors import Vectors
 from stilltrue._storage.records import (
     Author,
@@ -43,6 +44,7 @@ class Edits:
         self.touched: set[int] = set()
         self._unsettled: set[int] = set()
         self._added: list[int] = []
+        self._strikes: list[StoredLink] = []
         self._episodes: set[int] = set()
         self._removed: set[int] = set()
         self._vectors: dict[int, tuple[Vectors | None, Vectors | None]] = {}
@@ -169,6 +171,14 @@ class Edits:
         for stored in restated:
             self._put(stored)
         self.changes += _describe(self.view, added, changed)
+        for link in self._strikes:
+            if self.view.links.get(link.earlier, {}).get(link.later) == link:
+                stored = self.view.claims[link.earlier]
+                text = with_strikes(stored.claim.text, struck_spans(self.view, stored))
+                self.changes.append(
+                    Change(id=stored.belief_id, action="struck", text=text, reason=link.reason)
+                )
+        self._strikes.clear()
         self._unsettled.clear()
         self._added.clear()
 
@@ -190,8 +200,11 @@ class Edits:
             stored = replace(stored, retracted_at=at)
         elif ruling is Ruling.ENDED:
             stored = replace(stored, closed_at=at)
-        elif at and stored.claim.expires_at and stored.claim.expires_at <= at:
-            stored = replace(stored, claim=replace(stored.claim, expires_at=None))
+        elif ruling is Ruling.RESTORED and at:
+            claim = stored.claim
+            ends = None if claim.expires_at and claim.expires_at <= at else claim.expires_at
+            lapses = tuple(each for each in claim.lapses if each[1] > at)
+            stored = replace(stored, claim=replace(claim, expires_at=ends, lapses=lapses))
         self.update_claims([stored])
 
     def _put(self, stored: StoredClaim) -> None:
@@ -202,6 +215,7 @@ class Edits:
     def _put_link(self, link: StoredLink) -> None:
         if self.view.proposed.get((link.earlier, link.later), {}).get(link.author) != link:
             self.view.put_link(link)
+            self._strikes += [link] * bool(link.words)
             self._links.add((link.earlier, link.later, link.author))
             self._touch([link.earlier, link.later])
 

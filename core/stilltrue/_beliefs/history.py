@@ -4,6 +4,7 @@ from datetime import datetime
 
 from stilltrue._beliefs.rivalry import RIVALRIES, neighbours, wins
 from stilltrue._beliefs.status import belief_record
+from stilltrue._beliefs.strikes import strikers
 from stilltrue._storage.records import Author, StoredClaim
 from stilltrue._storage.view import View
 from stilltrue.errors import InputError, NotFoundError
@@ -76,6 +77,8 @@ def _version(view: View, evidence: Evidence, now: datetime) -> Version:
         ]
     else:
         causes = []
+    if not causes and belief.status is Status.CURRENT:
+        causes = list(strikers(view, belief.id))
     if not causes:
         return Version(belief=belief, reason=_own_reason(belief))
     link, other = max(causes, key=lambda pair: (pair[0].author is Author.USER, pair[1].order))

@@ -6,6 +6,7 @@ from stilltrue._storage.records import Author, StoredClaim, StoredLink
 from stilltrue._storage.view import View
 from stilltrue.records import Relation, Status
 
+OUTDATING = (Relation.SUPERSEDES, Relation.STRIKES, Relation.CONTESTS)
 RIVALRIES = (Relation.SUPERSEDES, Relation.YIELDS, Relation.CONTESTS)
 
 

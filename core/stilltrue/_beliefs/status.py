@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from stilltrue._beliefs.decay import strength
+from stilltrue._beliefs.strikes import struck_spans, with_strikes
 from stilltrue._storage.records import StoredClaim, StoredEpisode, worst
 from stilltrue._storage.view import View
 from stilltrue.records import Belief, Episode, Status
@@ -57,7 +58,7 @@ def belief_record(view: View, evidence: Sequence[StoredClaim], now: datetime) ->
     quotes = {stored.episode_key: view.quote(stored) for stored in evidence}
     return Belief(
         id=first.belief_id,
-        text=lead.claim.text,
+        text=with_strikes(lead.claim.text, struck_spans(view, lead, now)),
         status=status,
         subject=lead.claim.subject,
         attribute=lead.claim.attribute,

@@ -4,8 +4,10 @@ import json
 from datetime import datetime
 from typing import Any
 
+from stilltrue._beliefs.strikes import struck_words
 from stilltrue._storage.records import Author, FullClaim, StoredClaim
 from stilltrue._storage.view import View
+from stilltrue._text.quoting import locate
 from stilltrue._text.words import content_stems, stem, words
 from stilltrue.records import Status
 
@@ -45,6 +47,10 @@ def current(view: View, label: str, *, as_of: datetime | None = None) -> StoredC
         for stored in (view.claims[key] for key in view.labels.get(label, ()))
         if stored.status is not Status.RETRACTED
         and (as_of is None or stored.at <= as_of)
+        and not any(
+            locate(w, stored.claim.value) or locate(stored.claim.value, w)
+            for w in struck_words(view, stored.belief_id, as_of, past=True)
+        )
         and (stored.valid_to is None or (as_of is not None and as_of < stored.valid_to))
     ]
     return max(held, key=lambda stored: stored.order, default=None)

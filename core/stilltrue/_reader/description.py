@@ -63,7 +63,7 @@ def with_readers_word(found: FullClaim, given: Claim) -> FullClaim:
         attribute=attribute or found.attribute,
         value=storable(given.value) or found.value,
         single=(attribute or found.attribute) in SINGLE_VALUED,
-        label=None if given.value not in ("", found.value) else found.label,
+        label=found.label if given.value in ("", found.value) and not found.negated else None,
         confidence=given.confidence,
         valid_from=given.valid_from or found.valid_from,
         expires_at=given.expires_at,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Protocol
 
@@ -39,6 +39,13 @@ class Reader(Protocol):
     def version(self) -> str: ...
 
     def read(self, messages: Sequence[Episode], known: "Known", /) -> Reading: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Review(Reading):
+    """A second reader's reading, which may reject claims of the first."""
+
+    rejected: Sequence[FullClaim] = ()
 
 
 class Known:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, TypeAlias
 
 from stilltrue._arguments import storable
+from stilltrue._text.sentences import Span
 from stilltrue.errors import InputError
 from stilltrue.records import Kind, Status
 
@@ -36,6 +37,7 @@ class Entry:
     beliefs: tuple[str, ...] = ()
     episode_key: int = 0
     start: int = 0
+    struck: tuple[Span, ...] = ()  # in the episode's text
     shown: str | None = None  # its line, once that has been made
     companions: tuple["Entry", ...] = ()
 

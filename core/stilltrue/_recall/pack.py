@@ -122,6 +122,7 @@ class _Packer:
                 return "already stated"
             if (
                 said <= wording
+                and not other.struck
                 and len(said) >= _NEAR_DUPLICATE * len(wording)
                 and (other.name, other.role, other.status) == (entry.name, entry.role, entry.status)
                 # Two beliefs in like words are two facts, or the reconciler would have joined them.

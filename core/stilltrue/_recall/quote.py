@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 from stilltrue._beliefs import endings
 from stilltrue._beliefs.status import sources, status_at
+from stilltrue._beliefs.strikes import strikers, struck_spans
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.rank import Parts
 from stilltrue._storage.records import StoredClaim, StoredEpisode, worst
@@ -83,7 +84,7 @@ class Quoter:
         return [each for each in found if self.is_known(each)]
 
     def relatives(self, stored: StoredClaim) -> list[StoredClaim]:
-        """What must be read with it: its successor, its rival, or a later word on the matter."""
+        """What must be read with it: its successor or rival, a later word, and what strikes it."""
         status = self.status(stored)
         if status is Status.SUPERSEDED:
             found = self.successors(stored)
@@ -91,11 +92,15 @@ class Quoter:
             found = list(self._linked(stored, Relation.CONTESTS, later_only=False))
         else:
             found = list(self._linked(stored, Relation.APART, later_only=True))
-        held = [
-            each for each in found if self.is_known(each) and each.belief_id != stored.belief_id
-        ]
-        held = [each for each in held if self.status(each) is not Status.SUPERSEDED]
-        return sorted(held, key=lambda each: each.order)[-1:]
+        striking = [by for _, by in strikers(self._view, stored.belief_id)]
+        return list(dict.fromkeys([*self._held(found, stored)[-1:], *self._held(striking, stored)]))
+
+    def _held(self, found: list[StoredClaim], beside: StoredClaim) -> list[StoredClaim]:
+        held = (
+            each for each in found if self.is_known(each) and each.belief_id != beside.belief_id
+        )
+        held = (each for each in held if self.status(each) is not Status.SUPERSEDED)
+        return sorted(held, key=lambda each: each.order)
 
     def mark_if_echo(self, entry: Entry, outdated: list[StoredClaim]) -> None:
         """An assistant's "You live in Cork" goes out of date with the belief that it repeats."""
@@ -175,6 +180,8 @@ class Quoter:
                 entry.status = worst((entry.status, status))
             if status is Status.SUPERSEDED and stored.valid_to:
                 entry.until = min(stored.valid_to, entry.until or stored.valid_to)
+            for start, end in struck_spans(self._view, stored, self._moment, past=self._past):
+                entry.struck += ((stored.claim.start + start, stored.claim.start + end),)
             if states:
                 entry.beliefs += (stored.belief_id,)
                 if (note := stored.claim.note) and note not in (entry.note or ""):

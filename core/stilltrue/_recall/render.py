@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from stilltrue._beliefs.strikes import with_strikes
 from stilltrue._recall.entry import Entry
 from stilltrue._text.dates import spell_day
 from stilltrue.records import Kind, Status
@@ -48,7 +49,11 @@ def _line(entry: Entry) -> str:
     if entry.status is not Status.CURRENT:
         ended = f" {spell_day(entry.until)}" if entry.until else ""
         label.append(f"[{entry.status.value}{ended}]")
-    quote = _as_text(f"{entry.text} ({entry.note})" if entry.note else entry.text)
+    spans = (
+        (max(a - entry.start, 0), min(b - entry.start, len(entry.text))) for a, b in entry.struck
+    )
+    text = with_strikes(entry.text, (span for span in spans if span[0] < span[1]))
+    quote = _as_text(f"{text} ({entry.note})" if entry.note else text)
     return f"{' '.join(label)}: {quote}" if label else quote
 
 

@@ -110,7 +110,10 @@ class StoredScope:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoredEpisode:
-    """`reader` and `llm_reader` are the "name@version" of those that have read it."""
+    """`reader` and `llm_reader` are the "name@version" of those that have read it.
+
+    `rejected` are the spans in which the LLM found that the first reader's claim was no fact.
+    """
 
     key: int
     id: str
@@ -128,6 +131,7 @@ class StoredEpisode:
     used_at: datetime | None = None
     reader: str | None = None
     llm_reader: str | None = None
+    rejected: tuple[Span, ...] = ()
 
     @property
     def is_message(self) -> bool:
@@ -153,7 +157,7 @@ class Features:
 
     `who` has the subject's names and roles, `terms` the stems, and `nodes` the entities that it
     joins. `attributes`, `needs` and `changes` are the heads' probabilities. `tags` are what the
-    view files it under. An LLM may find it `foreign`, or `compound`: stating another fact too.
+    view files it under.
     """
 
     about: About | None = None
@@ -168,8 +172,6 @@ class Features:
     ends: tuple[Ending, ...] = ()
     nodes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
-    foreign: bool = False
-    compound: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -177,6 +179,7 @@ class FullClaim(Claim):
     """A claim that stands at `start` exactly, with all that the core works out about it.
 
     `subject` is normalised: "user" or the speaker's name, "oda", "user's sister", "launch".
+    `lapses` has words of it that hold only until a time, while the rest goes on.
     `note` is shown beside the quote. `label` makes the claim a value that `get` finds, and `data`
     is the JSON of one that was `set`. `reader` is the "name@version" that found it.
     """
@@ -186,6 +189,7 @@ class FullClaim(Claim):
     negated: bool = False
     single: bool = False
     salience: float = 0.5
+    lapses: tuple[tuple[str, datetime], ...] = ()
     note: str | None = None
     label: str | None = None
     data: str | None = None
@@ -203,7 +207,7 @@ class FullClaim(Claim):
 
 
 class Words(NamedTuple):
-    """A stretch of an episode's text. Decisions point at words, and so hold none."""
+    """A stretch of an episode's text. Decisions point at these, and never at a claim."""
 
     episode_key: int
     start: int
@@ -220,6 +224,7 @@ class Ruling(StrEnum):
     RETRACTED = "retracted"
     RESTORED = "restored"  # they hold, whatever was said or had lapsed by then
     ENDED = "ended"  # they stay superseded, even with their successor gone
+    STRUCK = "struck"  # the `struck` among them stay outdated, likewise
     LINKED = "linked"  # they bear on `earlier` words: a correction, or a dispute that was settled
 
 
@@ -234,11 +239,12 @@ class UserDecision:
     relation: Relation | None = None
     reason: str = ""
     author: Author = Author.USER
+    struck: str = ""
 
     @property
-    def subject(self) -> tuple[Words, Ruling, Words | None, Author]:
+    def subject(self) -> tuple[object, ...]:
         """A later decision on the same subject replaces it."""
-        return self.words, self.ruling, self.earlier, self.author
+        return self.words, self.ruling, self.earlier, self.author, self.struck
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -290,6 +296,7 @@ class StoredLink:
     relation: Relation
     reason: str
     author: Author = Author.LOCAL
+    words: tuple[str, ...] = ()  # those of the earlier claim that it strikes
 
 
 @dataclass(frozen=True, slots=True)

@@ -104,6 +104,7 @@ class View:
         self.links: dict[int, dict[int, StoredLink]] = {}
         self.proposed: dict[tuple[int, int], dict[Author, StoredLink]] = {}
         self.decisions: dict[int, tuple[UserDecision, ...]] = {}
+        self.may_have_strikes = False  # most scopes have none, and recall needn't look
         self._decided_against: dict[int, set[int]] = {}
         self.encodings = Encodings()
         self.buried: frozenset[bytes] = frozenset()
@@ -191,6 +192,7 @@ class View:
         self.decisions.pop(episode_key, None)
         if own := tuple(decisions):
             self.decisions[episode_key] = own
+            self.may_have_strikes |= any(each.struck for each in own)
         for earlier in (each.earlier for each in own if each.earlier):
             self._decided_against.setdefault(earlier.episode_key, set()).add(episode_key)
 
@@ -225,6 +227,7 @@ class View:
             self.tags.setdefault(tag, set()).add(stored.key)
         for term in stored.claim.features.terms:
             self.terms.setdefault(term, set()).add(stored.key)
+        self.may_have_strikes |= bool(stored.claim.lapses)
         if stored.claim.features.ends:
             self.endings.add(stored.key)
         if encoding is not None:
@@ -239,6 +242,7 @@ class View:
 
     def put_link(self, link: StoredLink) -> None:
         self.proposed.setdefault((link.earlier, link.later), {})[link.author] = link
+        self.may_have_strikes |= bool(link.words)
         self._choose_link(link.earlier, link.later)
 
     def remove_link(self, link: StoredLink) -> None:

@@ -1,7 +1,7 @@
 """Splits text into sentences and passages, as spans so that quotes stay verbatim."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from stilltrue._text.words import WITHHELD
@@ -74,3 +74,13 @@ def _bounded(text: str, start: int, end: int) -> Iterator[Span]:
     start, end = trimmed(text, start, end)
     if start < end:
         yield start, end
+
+
+def joined_spans(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined

@@ -8,6 +8,8 @@ from itertools import accumulate, groupby
 from stilltrue._beliefs.edits import Edits
 from stilltrue._beliefs.reconciler import reconcile
 from stilltrue._beliefs.rivalry import displacing, disputing
+from stilltrue._beliefs.status import leading
+from stilltrue._beliefs.strikes import struck_spans, with_strikes
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._storage.ledger import episodes, scopes, settings
 from stilltrue._storage.ledger.database import Ledger
@@ -29,7 +31,7 @@ _MESSAGES_PER_STEP = 256
 _TRIES = 5
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rereader:
     """Each step is one transaction that marks its messages as read, so a killed run resumes.
 
@@ -41,7 +43,7 @@ class Rereader:
     views: Views
     transactions: Transactions
     interpreter: Interpreter
-    llm: Interpreter | None
+    llm: Interpreter | None = None
 
     def run(self, names: Sequence[str], report: Progress | None, *, dry_run: bool) -> Rereading:
         changes: dict[str, tuple[Change, ...]] = {}
@@ -78,6 +80,7 @@ class Rereader:
             if not keys:
                 return 0, ()
             shown, changed = View(view.scope), set(view.episodes)
+            struck = _struck(view)
             calls = groupby(keys, lambda key: view.episodes[key].learnt_at)
             steps = [step for _, call in calls for step in in_chunks(call, _MESSAGES_PER_STEP)]
         former: Former = {}
@@ -102,7 +105,7 @@ class Rereader:
             if report:
                 report(name, done, len(keys))
         with stored() as view:
-            return len(keys), _changes(view, former)
+            return len(keys), _changes(view, former, struck)
 
     def _is_behind(self, view: View, key: int) -> bool:
         episode = view.episodes.get(key)
@@ -148,8 +151,23 @@ class Rereader:
         return len(keys)
 
 
-def _changes(view: View, former: Former) -> tuple[Change, ...]:
-    found = (_change(view, old, view.claims.get(key)) for key, old in sorted(former.items()))
+def _struck(view: View) -> dict[str, str]:
+    """The text of each belief that has struck words."""
+    leads = (leading(view.evidence(id)) for id in (view.beliefs if view.may_have_strikes else ()))
+    found = ((stored, struck_spans(view, stored)) for stored in leads)
+    return {s.belief_id: with_strikes(s.claim.text, spans) for s, spans in found if spans}
+
+
+def _changes(view: View, former: Former, struck: dict[str, str]) -> tuple[Change, ...]:
+    found = [_change(view, old, view.claims.get(key)) for key, old in sorted(former.items())]
+    now = _struck(view)
+    for id in sorted((struck.keys() | now.keys()) & view.beliefs.keys()):
+        if struck.get(id) != now.get(id):
+            whole = leading(view.evidence(id)).claim.text
+            action, was = "struck" if id in now else "restored", struck.get(id, whole)
+            found.append(
+                Change(id=id, action=action, text=now.get(id, whole), reason=f"was: {was}")
+            )
     return tuple({(each.id, each.action): each for each in found if each}.values())
 
 

@@ -80,7 +80,7 @@ class Worker:
             if not (left := self._queued()):
                 return
             with self._ledger.write() as connection:
-                jobs.make_due(connection, self._handlers.keys(), self._now())
+                jobs.make_due(connection, list(self._handlers), self._now())
             self.wake()
             tried = {(job.episode_key, job.kind): job.attempts for job in left}
             while any(tried.get((job.episode_key, job.kind)) == job.attempts for job in left):
@@ -132,7 +132,7 @@ class Worker:
 
     def _queued(self) -> list[Job]:
         with self._ledger.read() as connection:
-            return jobs.queued(connection, self._handlers.keys())
+            return jobs.queued(connection, list(self._handlers))
 
     def _run(self) -> None:
         pause = _POLL_SECONDS

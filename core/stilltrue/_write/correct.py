@@ -9,6 +9,7 @@ from stilltrue._beliefs import rivalry
 from stilltrue._beliefs.decay import USES_LIKE_A_MENTION
 from stilltrue._beliefs.history import Evidence, beliefs_named, editable
 from stilltrue._beliefs.status import leading, status_at
+from stilltrue._beliefs.strikes import strikers, struck_words
 from stilltrue._messages import Message
 from stilltrue._storage.records import Author, Origin, Ruling, StoredClaim, StoredLink, UserDecision
 from stilltrue._storage.view import View
@@ -159,8 +160,17 @@ def _bring_back(transaction: Transaction, id: str, *, alongside: bool) -> bool:
     view = transaction.view
     evidence = view.evidence(id)
     was = status_at(view, evidence[0], transaction.now)
-    if was is Status.CURRENT and not any(stored.faded for stored in evidence):
-        return False
+    is_faded = any(stored.faded for stored in evidence)
+    if was is Status.CURRENT and not is_faded:
+        if not struck_words(view, evidence[0].belief_id, transaction.now):
+            return False
+        transaction.revoke(evidence, Ruling.STRUCK)
+        transaction.link(
+            [
+                StoredLink(link.earlier, link.later, Relation.APART, "both hold", Author.USER)
+                for link, _ in strikers(view, evidence[0].belief_id)
+            ]
+        )
     _wake(transaction, {stored.episode_key for stored in evidence}, evidence)
     # Reopened, it may join a later belief in the same words, and take on that one's end.
     undone: set[int] = set()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 from stilltrue._beliefs.edits import Edits
+from stilltrue._beliefs.rivalry import OUTDATING
 from stilltrue._storage.records import (
     Author,
     FullClaim,
@@ -16,12 +17,14 @@ from stilltrue._storage.records import (
     episode_key_of,
 )
 from stilltrue._storage.view import View
+from stilltrue._text.quoting import locate
 from stilltrue._text.sentences import Span, overlap
-from stilltrue._text.words import fingerprint
+from stilltrue._text.words import content_stems, fingerprint
 from stilltrue._write.reading import Proposal, Tie, Understanding
 from stilltrue.errors import ModelError
 from stilltrue.records import Relation
 
+_BACKFILLED = {Relation.YIELDS: Relation.SUPERSEDES, Relation.STRIKES: Relation.APART}
 logger = logging.getLogger(__name__)
 
 
@@ -54,11 +57,12 @@ def record(
         if found.author is Author.LOCAL and episode.reader != found.reader:
             edits.update_episodes([replace(episode, reader=found.reader)])
         elif found.author is Author.LLM:
-            edits.update_episodes([replace(episode, llm_reader=found.reader)])
+            rejected = (*episode.rejected, *_reject(edits, episode, found.rejected))
+            edits.update_episodes([replace(episode, llm_reader=found.reader, rejected=rejected)])
     for episode in read:
         edits.honour_decisions(episode.key)
     unread = found.proposals.keys() - {each.id for each in read}
-    ties = [tie for tie in ties if unread.isdisjoint(claim.message for claim in tie[:2])]
+    ties = [tie for tie in ties if unread.isdisjoint([tie.earlier.message, tie.later.message])]
     link(edits, ties, found.author, found.pieces)
     return left
 
@@ -81,18 +85,56 @@ def link(
             )
         ]
 
-    for one, other, relation, reason in ties:
-        pairs = [(a, b) for a, b in product(standing(one), standing(other)) if a.key != b.key]
+    for tie in ties:
+        pairs = [
+            (a, b) for a, b in product(standing(tie.earlier), standing(tie.later)) if a.key != b.key
+        ]
+        pairs = [
+            (a, b)
+            for a, b in pairs
+            if not tie.words or any(locate(w, a.claim.text) for w in tie.words)
+        ]
         if not pairs:
             continue
-        pair = max(pairs, key=lambda pair: view.encodings.likeness(pair[0].key, pair[1].key))
-        earlier, later = sorted(pair, key=lambda stored: stored.order)
+        earlier, later = max(
+            pairs, key=lambda pair: view.encodings.likeness(pair[0].key, pair[1].key)
+        )
+        relation = tie.relation
+        if later.order < earlier.order:
+            # An older message outdates nothing of a newer one, which may outdate it instead.
+            earlier, later = later, earlier
+            relation = _BACKFILLED.get(relation, relation)
         if earlier.role == "user" and later.role != "user":
             continue  # an assistant or a tool neither overrides the user nor adds to their word
-        disputes = relation in (Relation.SUPERSEDES, Relation.CONTESTS)
-        if disputes and _was_restored_after(view, earlier, later):
+        if relation in OUTDATING and _was_restored_after(view, earlier, later):
             relation = Relation.APART
-        edits.link([StoredLink(earlier.key, later.key, relation, reason or relation.value, author)])
+        words = tie.words if relation is Relation.STRIKES else ()
+        if words and _leaves_nothing(earlier.claim.text, words):
+            relation, words = Relation.SUPERSEDES, ()
+        reason = tie.reason or relation.value
+        edits.link([StoredLink(earlier.key, later.key, relation, reason, author, words)])
+
+
+def _leaves_nothing(text: str, struck: Sequence[str]) -> bool:
+    spans = [span for words in struck if (span := locate(words, text))]
+    return not content_stems(
+        "".join(c for i, c in enumerate(text) if not any(a <= i < b for a, b in spans))
+    )
+
+
+def _reject(edits: Edits, episode: StoredEpisode, claims: Sequence[FullClaim]) -> list[Span]:
+    """Takes the first reader's false claims out, and so revives what they had retired."""
+    view, spans = edits.view, {each.span for each in claims if each.message == episode.id}
+    spans -= view.decided_spans(episode.key)
+    false = [
+        s
+        for s in view.claims_in(episode.key)
+        if s.claim.span in spans and s.claim.author is Author.LOCAL
+    ]
+    for stored in false:
+        edits.unlink(view.links_of(stored.key))
+        edits.remove_claims([stored.key])
+    return [stored.claim.span for stored in false]
 
 
 def _was_restored_after(view: View, earlier: StoredClaim, later: StoredClaim) -> bool:

@@ -49,14 +49,14 @@ class _Draft:
         self.screened = replace(self.screened, reasons=(*self.screened.reasons, reason))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Writer:
     """With `has_llm`, each message is also queued for the LLM to read."""
 
     transactions: Transactions
     admission: Admission
     interpreter: Interpreter
-    has_llm: bool
+    has_llm: bool = False
 
     def write(self, scope: str, messages: Sequence[Message], origin: Origin) -> Receipt:
         drafts = self._screen(scope, messages, origin)

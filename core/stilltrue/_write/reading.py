@@ -6,25 +6,25 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from stilltrue._arguments import storable
 from stilltrue._models.embedder import CheckedEmbedder, EmbeddingCache
 from stilltrue._models.local import LocalModels
 from stilltrue._models.vectors import Vectors
 from stilltrue._reader.description import telling
-from stilltrue._reader.interface import Known, Look, Reader, signature
+from stilltrue._reader.interface import Known, Look, Reader, Review, signature
 from stilltrue._storage.records import Author, FullClaim, Origin, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._text.lexicon import EMPTY
+from stilltrue._text.quoting import locate
 from stilltrue._text.sentences import Span, overlap
 from stilltrue._text.statements import statement_spans
 from stilltrue._text.words import STOPWORDS, WITHHELD, fingerprint, words
 from stilltrue._write.editing import decided_spans
 from stilltrue._write.embedding import passage_vectors
 from stilltrue.errors import InputError, ModelError, StilltrueError
-from stilltrue.records import Claim, Reading, Relation
-
-Tie = tuple[FullClaim, FullClaim, Relation, str]
+from stilltrue.records import Claim, Link, Reading, Relation
 
 _JOINS = r"(?:and|but|or|plus)\b"
 _REMAINDER = re.compile(
@@ -32,6 +32,16 @@ _REMAINDER = re.compile(
 )
 _TELLS_FROM = 0.5
 logger = logging.getLogger(__name__)
+
+
+class Tie(NamedTuple):
+    """A reader's link, checked."""
+
+    earlier: FullClaim
+    later: FullClaim
+    relation: Relation
+    reason: str
+    words: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +64,7 @@ class Understanding:
     author: Author
     reader: str
     ties: list[Tie]
+    rejected: Sequence[FullClaim]
     again: Callable[[View], list[Tie]]
     proposals: dict[str, list[Proposal]] = field(default_factory=dict)
     decided: dict[str, set[Span]] = field(default_factory=dict)
@@ -135,8 +146,8 @@ class Interpreter:
             is_raced = is_first and known.version is not None and view.last_arrival > known.version
             return self._checked(known.again(view))[1] if is_raced else []
 
-        claims, ties = self._checked(known)
-        found = Understanding(self._author, self.signature, ties, again)
+        claims, ties, rejected = self._checked(known)
+        found = Understanding(self._author, self.signature, ties, rejected, again)
         with (stored or look)() as view:
             found.decided = {each.id: decided_spans(view, each) for each in episodes}
             before = {each.id: [s.claim for s in view.claims_in(each.key)] for each in episodes}
@@ -154,9 +165,20 @@ class Interpreter:
             found.proposals[claim.message].append(proposal)
         return found
 
-    def _checked(self, known: Known) -> tuple[dict[str, list[FullClaim]], list[Tie]]:
+    def _checked(
+        self, known: Known
+    ) -> tuple[dict[str, list[FullClaim]], list[Tie], Sequence[FullClaim]]:
         def full(claim: Claim) -> FullClaim:
             return claim if isinstance(claim, FullClaim) else known.note(claim).claim
+
+        def tie(link: Link) -> Tie:
+            earlier, relation = full(link.earlier), Relation(link.relation)
+            struck = (link.words,) if isinstance(link.words, str) else tuple(link.words)
+            if relation is not Relation.STRIKES:
+                struck = ()
+            elif not (struck and all(locate(each, earlier.text) for each in struck)):
+                raise InputError("A link that strikes needs `words`, each from its earlier claim.")
+            return Tie(earlier, full(link.later), relation, storable(link.reason), struck)
 
         claims: dict[str, list[FullClaim]] = {id: [] for id in known.episodes}
         try:
@@ -165,12 +187,8 @@ class Interpreter:
                 raise InputError(f"`read` must return a Reading, not {type(reading).__name__}.")
             for noted in map(known.note, reading.claims):
                 claims[noted.claim.message].append(noted.claim)
-            ties = [
-                (full(k.earlier), full(k.later), Relation(k.relation), storable(k.reason))
-                for k in reading.links
-            ]
-            if any(relation is Relation.YIELDS for _, _, relation, _ in ties):
-                raise InputError("Only the user can make a later claim yield to an earlier one.")
+            ties = [tie(link) for link in reading.links]
+            rejected = reading.rejected if isinstance(reading, Review) else ()
         except InputError as error:
             raise ModelError(f"The reader {self.reader.name!r} is at fault. {error}") from error
         except StilltrueError:
@@ -182,7 +200,7 @@ class Interpreter:
                 f"The reader {self.reader.name!r} failed ({type(error).__name__} at "
                 f"{Path(where.filename).name}:{where.lineno})."
             ) from error
-        return claims, ties
+        return claims, ties, rejected
 
     def _fitted(
         self,
@@ -200,6 +218,7 @@ class Interpreter:
         text, decided = episode.text, found.decided[episode.id]
         fixed = decided | {each.span for each in before if each.author is not Author.LOCAL}
         gaps = [gap.span() for gap in re.finditer(re.escape(WITHHELD), text)]
+        claims = [c for c in claims if not any(overlap(c.span, span) for span in episode.rejected)]
         if not claims and episode.origin is Origin.STATED:
             claims = [
                 known.described(episode.id, s) for s in statement_spans(text, episode.passages)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from stilltrue._beliefs.strikes import strikers
 from stilltrue._storage.records import (
     Author,
     FullClaim,
@@ -13,7 +14,7 @@ from stilltrue._storage.records import (
     StoredLink,
     UserDecision,
 )
-from stilltrue._text.sentences import Span, overlap, passage_spans
+from stilltrue._text.sentences import Span, joined_spans, overlap, passage_spans
 from stilltrue._text.words import WITHHELD, words
 from stilltrue._write.transaction import ANALYSE, Transaction
 from stilltrue.records import Relation
@@ -23,33 +24,30 @@ def cut(
     episode: StoredEpisode, claims: Iterable[StoredClaim], spans: Iterable[Span]
 ) -> tuple[StoredEpisode, list[StoredClaim]] | None:
     """The message and the claims that are left, or None if it has no words left."""
-    cuts = _joined(spans)
+    cuts = joined_spans(spans)
     text = episode.text
     for start, end in reversed(cuts):
         text = text[:start] + WITHHELD + text[end:]
     if not words(text.replace(WITHHELD, "")):
         return None
 
+    def shifted(position: int) -> int:
+        return position + sum(len(WITHHELD) - (b - a) for a, b in cuts if b <= position)
+
     def moved(claim: FullClaim) -> FullClaim:
-        shift = sum(len(WITHHELD) - (end - start) for start, end in cuts if end <= claim.start)
-        return replace(claim, start=claim.start + shift)
+        return replace(claim, start=shifted(claim.start))
 
     kept = [
         replace(each, claim=moved(each.claim), overruled=each.overruled and moved(each.overruled))
         for each in claims
         if not any(overlap(each.claim.span, span) for span in cuts)
     ]
-    return replace(episode, text=text, passages=passage_spans(text)), kept
-
-
-def _joined(spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
-        else:
-            joined.append((start, end))
-    return joined
+    rejected = tuple(
+        (shifted(start), shifted(end))
+        for start, end in episode.rejected
+        if not any(overlap((start, end), span) for span in cuts)
+    )
+    return replace(episode, text=text, passages=passage_spans(text), rejected=rejected), kept
 
 
 def remove_episodes(transaction: Transaction, keys: Sequence[int]) -> None:
@@ -74,6 +72,10 @@ def remove_claims(transaction: Transaction, keys: Collection[int]) -> None:
             for ruling, at in ((Ruling.ENDED, closed_at), (Ruling.RETRACTED, retracted_at)):
                 if at is not None:
                     transaction.decide(UserDecision(last.words, ruling, at))
+        for link, by in list(strikers(view, id)):
+            for struck in link.words if by.key in doomed and link.earlier not in doomed else ():
+                on = view.claims[link.earlier].words
+                transaction.decide(UserDecision(on, Ruling.STRUCK, by.at, struck=struck))
         if id in thinned:
             transaction.link(
                 StoredLink(

@@ -10,8 +10,12 @@ NOTHING = '{"claims": []}'
 
 
 def claim(quote, attribute, value, *, subject="speaker", modality="asserted", on=None, **relations):
-    """Goes with the message that holds `on` or `quote`. A relation names its target's words."""
-    fields = {"subject": subject, "attribute": attribute, "value": value, "modality": modality}
+    """Goes with the message that holds `on` or `quote`. A relation names its target's words.
+
+    With `points`, those words are also given as the outdated ones.
+    """
+    fields = {"points": relations.pop("points", False), "until": relations.pop("until", "")}
+    fields |= {"subject": subject, "attribute": attribute, "value": value, "modality": modality}
     return {"on": on or quote, "quote": quote, **fields, "relations": relations}
 
 
@@ -24,6 +28,7 @@ class Model:
 
     def __init__(self):
         self.claims, self.prompts, self.before = [], [], lambda prompt: None
+        self.rejects = []
 
     def __call__(self, prompt, schema):
         self.prompts.append(prompt)
@@ -36,14 +41,18 @@ class Model:
         for each in self.claims:
             for message in (m for m in data["messages"] if each["on"] in m["text"]):
                 relations = [
-                    {"id": other["id"], "relation": relation}
+                    {"id": other["id"], "relation": relation, "words": words * each["points"]}
                     for relation, words in each["relations"].items()
                     for other in data["beliefs"] + data["messages"]
                     if words in other["text"] and other is not message
                 ]
-                given = {name: value for name, value in each.items() if name != "on"}
+                given = {
+                    name: value for name, value in each.items() if name not in ("on", "points")
+                }
                 found.append({**given, "message": message["id"], "relations": relations})
-        return json.dumps({"claims": found})
+        noted = (each for message in data["messages"] for each in message.get("noted", ()))
+        rejected = [each["id"] for each in noted if any(w in each["text"] for w in self.rejects)]
+        return json.dumps({"claims": found, "rejected": rejected})
 
 
 def counts(memory):

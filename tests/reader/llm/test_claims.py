@@ -1,11 +1,10 @@
 import pytest
 
 from stilltrue import Memory
-from stilltrue._models.local import LocalModels
-from stilltrue._reader.llm.drafting import is_english
-from stilltrue._reader.llm.grounding import supported
 from stilltrue._reader.llm.request import CALL_CHARACTERS
+from stilltrue._text.quoting import supported
 from tests.reader.llm.scripted import claim, counts, shown, statuses
+from tests.readers import Splitter
 
 
 def test_a_local_claim_is_refined_in_place_and_only_once(ana, memory, model, folder, clock):
@@ -88,16 +87,71 @@ def test_a_value_must_be_in_its_quote(value, quote, stored):
     ("text", "quote"),
     [
         ("What if I lived in Oslo?", "I lived in Oslo"),
-        ("If I moved to Oslo, I would need a warmer coat.", "I moved to Oslo"),
-        ("Tell me a joke about Oslo.", "Oslo"),
         ("¿Y si vivo en Oslo?", "vivo en Oslo"),
     ],
 )
-def test_a_quote_cut_out_of_its_frame_is_no_fact(ana, model, say, text, quote):
+def test_a_quote_cut_out_of_a_question_is_no_fact(ana, model, say, text, quote):
     model.claims = [claim(quote, "residence", "Oslo")]
     say(text)
     assert statuses(ana) == {}
     assert counts(ana.memory)["llm_claims_rejected"] == 1
+
+
+def test_a_quote_keeps_its_whole_statement(ana, model, say):
+    model.claims = [claim("I moved to Oslo", "residence", "Oslo")]
+    say(text := "If I moved to Oslo, I would need a warmer coat.")
+    assert list(statuses(ana)) == [text]
+
+
+def test_an_aside_in_a_question_is_a_fact(ana, model, say):
+    model.claims = [claim("being coeliac", "condition", "coeliac")]
+    say("being coeliac which of these beers can i have?")
+    assert [(each.attribute, each.value) for each in ana.beliefs()] == [("condition", "coeliac")]
+
+
+def test_a_pronoun_takes_its_name_from_the_turn_before(ana, model, say):
+    model.claims = [claim("she's terrified of dogs", "trait", "dogs", subject="Benedita")]
+    say("Benedita is coming on Sunday")
+    say("no park, she's terrified of dogs")
+    assert shown(model.prompts[-1])["earlier"][-1]["text"] == "Benedita is coming on Sunday"
+    assert [each.subject for each in ana.beliefs() if "dogs" in each.text] == ["benedita"]
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_an_end_date_ends_the_words_that_it_governs(ana, model, say, clock, lasting):
+    text = "我是看护，九号以前上夜班。"
+    model.claims = [claim("九号以前上夜班", "work_pattern", "夜班", until="2025-06-09")]
+    model.claims += [claim("我是看护", "job", "看护")] * lasting
+    say(text)
+    clock.advance(days=6)
+    assert statuses(ana) == {text: "current"}
+    clock.advance(days=1)
+    struck = "我是看护，~~九号以前上夜班~~。"
+    assert statuses(ana) == ({struck: "current"} if lasting else {text: "expired"})
+    assert (struck in ana.recall("夜班").text) == lasting
+    (ben := ana.memory.scope("ben")).load(ana.export())
+    assert statuses(ben) == statuses(ana)
+    ana.restore(next(ana.beliefs()).id)
+    assert statuses(ana) == {text: "current"}
+
+
+def test_it_rejects_a_false_local_belief_for_good(ana, memory, model, say, folder, clock, tmp_path):
+    model.rejects = ["Paris"]
+    say("I live in Cork.")
+    say("Translate into French:\nI moved to Paris last week.")
+    assert shown(model.prompts[-1])["beliefs"][0]["suspected_outdated_by"] == "m1"
+    assert statuses(ana) == {"I live in Cork.": "current"}
+    with Memory(tmp_path / "other", clock=clock, reader=Splitter()) as other:
+        other.scope("ana").load(ana.export())
+        other.reread()
+        assert "Paris" not in str(statuses(other.scope("ana")))
+
+
+def test_it_cannot_reject_what_was_stated_outright(ana, memory, model):
+    model.rejects = ["bees"]
+    ana.remember("I keep bees.")
+    memory.flush(20)
+    assert statuses(ana) == {"I keep bees.": "current"}
 
 
 def test_a_wrong_reading_does_not_spoil_a_right_one(ana, model, say):
@@ -165,9 +219,3 @@ def test_a_long_message_is_read_in_bounded_parts(ana, model, say):
     sizes = [sum(len(each["text"]) for each in shown(p)["messages"]) for p in model.prompts]
     assert len(sizes) == 3 and max(sizes) <= CALL_CHARACTERS
     assert "王医生" in [belief.value for belief in ana.beliefs()]
-
-
-def test_the_local_models_are_trusted_only_on_english():
-    english = ["Graz.", "Oda drives trams.", "I love jalapeños.", "moved to são paulo last week"]
-    other = ["Vivo en Madrid.", "Ich wohne in Berlin.", "J'habite à Lyon.", "Ik woon in Gent."]
-    assert [text for text in english + other if is_english(text, LocalModels().heads)] == english

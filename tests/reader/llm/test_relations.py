@@ -91,21 +91,71 @@ def test_a_wrong_relation_leaves_true_beliefs_alone(ana, memory, model, relation
     assert statuses(ana) == {first[0]: "current", then[0]: "current"}
 
 
-@pytest.mark.parametrize("relation", ["coexists", "repeats", "conflicts"])
-def test_a_wrong_relation_does_not_revive_an_outdated_belief(ana, model, say, relation):
+@pytest.mark.parametrize(
+    ("relation", "expected"),
+    [
+        ("coexists", ["current", "current"]),
+        ("conflicts", ["contested", "contested"]),
+        ("precedes", ["current", "superseded"]),
+        ("repeats", ["superseded", "current"]),  # refused: the values differ
+    ],
+)
+def test_the_model_outranks_the_local_judge(ana, model, say, relation, expected):
     model.claims = [claim("We moved to Graz", "residence", "Graz", **{relation: "Cork"})]
     say("I live in Cork.")
     say("We moved to Graz last week.")
-    assert list(statuses(ana).values()) == ["superseded", "current"]
+    assert list(statuses(ana).values()) == expected
     assert shown(model.prompts[1])["beliefs"][0]["text"] == "I live in Cork."
 
 
-def test_a_reply_that_ties_unrelated_things_is_not_believed_at_all(ana, memory, model):
-    cat = claim("我的猫叫汤圆。", "pet", "汤圆", replaces="北京")
-    model.claims = [LIVES, MOVED, cat]
-    ana.observe([BEIJING, SHANGHAI, cat["quote"]])
+@pytest.mark.parametrize(("points", "status"), [(True, "superseded"), (False, "current")])
+def test_an_implied_change_needs_the_outdated_words(ana, model, say, points, status):
+    model.claims = [claim("我骨折了", "condition", "骨折", replaces="cycle", points=points)]
+    say("I cycle to work every day.")
+    say("我骨折了，只好坐公交。")
+    assert statuses(ana)["I cycle to work every day."] == status
+
+
+def test_both_holding_can_be_said_of_a_whole_message(ana, memory, model):
+    model.claims = [claim("We moved to Graz", "residence", "Graz", coexists="Cork")]
+    ana.observe(["I grew up in Ennis. I live in Cork. I have a flat there.", "We moved to Graz."])
     memory.flush(20)
-    assert list(statuses(ana).values()) == ["current"] * 3
+    assert set(statuses(ana).values()) == {"current"}
+
+
+def test_it_strikes_one_member_of_a_list(ana, model, say):
+    model.claims = [
+        claim(
+            "I stopped taking magnesium",
+            "medication",
+            "magnesium",
+            strikes="magnesium",
+            points=True,
+        )
+    ]
+    say("I take metformin and magnesium.")
+    say("I stopped taking magnesium.")
+    assert next(iter(statuses(ana).items())) == ("I take metformin and ~~magnesium~~.", "current")
+
+
+def test_a_later_message_can_outdate_a_correction(ana, memory, model, say):
+    model.claims = [claim(SHANGHAI, "residence", "上海", replaces="Graz", points=True)]
+    say("I live in Cork.")
+    ana.correct(next(ana.beliefs()).id, "I live in Graz.")
+    say(SHANGHAI)
+    assert statuses(ana)["I live in Graz."] == "superseded"
+
+
+def test_a_reply_that_outdates_nearly_everything_is_not_believed(ana, memory, model, say):
+    things = ["bees", "hens", "goats", "ducks", "geese", "rabbits", "pigeons", "ferrets"]
+    for thing in things:
+        ana.remember(f"I keep {thing}.")
+    memory.flush(20)
+    before = statuses(ana)
+    model.claims = [claim(BEIJING, "residence", "北京", replaces="keep", points=True)]
+    say(BEIJING)
+    assert statuses(ana) == before | {BEIJING: "current"}
+    assert counts(memory)["llm_relations_refused"] > 6
 
 
 def test_a_change_to_half_a_statement_does_not_retire_the_other_half(ana, model, say):
@@ -165,8 +215,8 @@ def test_what_the_user_restored_stays_restored(ana, memory, model, say):
 
 def test_the_beliefs_shown_are_bounded_and_of_this_scope(folder, clock, model, say):
     with Memory(folder, clock=clock) as plain:
-        plain.scope("ana").observe([f"My locker at gym {n} is number {n * 7}." for n in range(30)])
+        plain.scope("ana").observe([f"My locker at gym {n} is number {n * 7}." for n in range(60)])
         plain.scope("ben").observe("My locker at the pool is number 3.")
     say("My locker at the pool is number 9.")
     beliefs = shown(model.prompts[0])["beliefs"]
-    assert 0 < len(beliefs) <= 24 and not any("pool" in each["text"] for each in beliefs)
+    assert 0 < len(beliefs) <= 48 and not any("pool" in each["text"] for each in beliefs)

@@ -1,4 +1,4 @@
-"""The reader that asks an LLM, and keeps what its answer's quotes and the local judge bear out."""
+"""The reader that asks an LLM, a batch of messages at a time."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -8,11 +8,10 @@ from stilltrue._models.local import LocalModels
 from stilltrue._models.tokenizer import CountTokens
 from stilltrue._reader.interface import Known
 from stilltrue._reader.llm.errors import LLM, LLMError, UnavailableError
-from stilltrue._reader.llm.findings import verified
 from stilltrue._reader.llm.prompt import prompt, schema
-from stilltrue._reader.llm.refinement import Refinement
 from stilltrue._reader.llm.reply import read_reply
 from stilltrue._reader.llm.request import Request, batches, request_for
+from stilltrue._reader.llm.review import Reviewer
 from stilltrue._text.statements import statement_spans
 from stilltrue.records import Episode, Reading
 
@@ -32,7 +31,7 @@ class LLMReader:
     count: Callable[[Mapping[str, int]], None]
 
     def read(self, messages: Sequence[Episode], known: Known) -> Reading:
-        refinement = Refinement(known, self.models)
+        reviewer = Reviewer(known, self.models.heads)
         for turns in batches(known.episodes[message.id] for message in messages):
             encodings = known.encoder.embed(
                 [
@@ -46,14 +45,13 @@ class LLMReader:
                 if not (left := [turn for turn in turns if view.is_unchanged(turn.episode)]):
                     continue
                 request = request_for(view, left, encodings)
-            proposals = read_reply(self._ask(request), request.turns, request.beliefs)
-            refinement.add(request, verified(request, proposals, refinement.rejected))
-        rejected = refinement.rejected
-        self.count({**refinement.counts, "claims_rejected": rejected.total()})
+            reviewer.add(request, read_reply(self._ask(request), request))
+        rejected = reviewer.rejected
+        self.count({**reviewer.counts, "claims_rejected": rejected.total()})
         if rejected:
             reasons = ", ".join(f"{reason}: {count}" for reason, count in rejected.items())
             logger.warning("%d of the LLM's claims were rejected (%s).", rejected.total(), reasons)
-        return refinement.reading()
+        return reviewer.review()
 
     def _ask(self, request: Request) -> str:
         attributes = self.models.heads.attributes  # so that both readers' claims can be compared

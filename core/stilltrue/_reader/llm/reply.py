@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from stilltrue._reader.llm.errors import LLMError
+from stilltrue._reader.llm.request import Request
 from stilltrue._storage.records import Modality
 
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
@@ -22,6 +23,8 @@ class Bearing(StrEnum):
 
     COEXISTS = "coexists"
     REPLACES = "replaces"
+    STRIKES = "strikes"
+    PRECEDES = "precedes"
     REPEATS = "repeats"
     CONFLICTS = "conflicts"
 
@@ -36,13 +39,18 @@ def _folded(given: object) -> object:
     return text.casefold() if isinstance(text, str) else text
 
 
-def _pair(given: object) -> object:
-    return (given.get("id"), given.get("relation")) if isinstance(given, dict) else None
-
-
 _Text = Annotated[str, BeforeValidator(_stripped)]
 _FOLDED = BeforeValidator(_folded)
-_Relation = Annotated[tuple[_Text, Annotated[Bearing, _FOLDED]], BeforeValidator(_pair)]
+_OR_NONE = BeforeValidator(lambda given: given or ())
+
+
+@dataclass(frozen=True, slots=True)
+class Related:
+    """`words` are the outdated ones, from the belief or message `id`."""
+
+    id: _Text
+    relation: Annotated[Bearing, _FOLDED]
+    words: Annotated[_Text, BeforeValidator(lambda given: given or "")] = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,24 +63,28 @@ class Proposed:
     attribute: Annotated[str, _FOLDED]
     value: _Text
     modality: Annotated[Modality, _FOLDED]
-    relations: Annotated[tuple[_Relation, ...], BeforeValidator(lambda given: given or ())] = ()
+    until: Annotated[date | None, BeforeValidator(lambda given: given or None)] = None
+    relations: Annotated[tuple[Related, ...], _OR_NONE] = ()
 
 
-class _Reply(BaseModel):
+class Reply(BaseModel):
     claims: list[Proposed]
+    rejected: Annotated[tuple[_Text, ...], _OR_NONE] = ()
 
 
-def read_reply(reply: str, messages: Collection[str], beliefs: Collection[str]) -> list[Proposed]:
-    """Takes the ids that the model was shown."""
+def read_reply(text: str, request: Request) -> Reply:
     try:
-        claims = _Reply.model_validate(_decoded(reply)).claims
+        reply = Reply.model_validate(_decoded(text))
     except ValidationError:
         raise LLMError(_MISSHAPEN) from None  # pydantic's message quotes the reply
-    for claim in claims:
-        known = (id in messages or id in beliefs for id, _ in claim.relations)
-        if claim.message not in messages or not all(known):
-            raise LLMError(f"The LLM's reply names an unknown id. {_REMEDY}")
-    return claims
+    related = {each.id for claim in reply.claims for each in claim.relations}
+    if not (
+        {claim.message for claim in reply.claims} <= request.turns.keys()
+        and related <= {*request.turns, *request.beliefs, *request.noted}
+        and set(reply.rejected) <= request.noted.keys()
+    ):
+        raise LLMError(f"The LLM's reply names an unknown id. {_REMEDY}")
+    return reply
 
 
 def _decoded(reply: str) -> object:

@@ -95,11 +95,12 @@ def link(connection: sa.Connection, new: Iterable[StoredLink]) -> None:
             "relation": link.relation.value,
             "reason": link.reason,
             "author": link.author.value,
+            "words": link.words or None,
         }
         for link in new
     ]
     if rows:
-        connection.execute(upsert(connection, links, "relation", "reason"), rows)
+        connection.execute(upsert(connection, links, "relation", "reason", "words"), rows)
 
 
 def unlink(connection: sa.Connection, gone: Iterable[tuple[int, int, Author]]) -> None:
@@ -114,8 +115,12 @@ def bundles(connection: sa.Connection, episode_keys: Iterable[int]) -> Iterator[
         for row in connection.execute(_LOAD, {"keys": keys}):
             rows[row.episode_key].append(row)
         if rows:
-            for later, earlier, relation, reason, by in connection.execute(_LINKS, {"keys": keys}):
-                found = StoredLink(earlier, later, Relation(relation), reason, Author(by))
+            for later, earlier, relation, reason, by, words in connection.execute(
+                _LINKS, {"keys": keys}
+            ):
+                found = StoredLink(
+                    earlier, later, Relation(relation), reason, Author(by), tuple(words or ())
+                )
                 linked[episode_key_of(later)].append(found)
         decided = decisions.load(connection, keys)
         for episode in episodes.load(connection, keys):
@@ -157,6 +162,7 @@ def claim_to_json(claim: FullClaim) -> dict[str, Any]:
     values = {name: getattr(claim, name) for name in _CLAIM_FIELDS}
     features = {name: getattr(claim.features, name) for name in _FEATURES}
     features["ends"] = [asdict(ending) for ending in claim.features.ends]
+    values["lapses"] = [(words, at.isoformat()) for words, at in claim.lapses] or None
     values["features"] = features if claim.data is None else {"json": claim.data}
     return {
         name: value.isoformat() if isinstance(value, datetime) else value
@@ -173,9 +179,11 @@ def claim_from_json(data: Mapping[str, Any], message: str) -> FullClaim:
     for name in ("valid_from", "expires_at"):
         if name in data:
             values[name] = datetime.fromisoformat(data[name])
-    features = dict(values.pop("features"))
-    if "json" in features:
-        return FullClaim(**values, message=message, data=features["json"])
+    values["lapses"] = tuple((w, datetime.fromisoformat(at)) for w, at in data.get("lapses", ()))
+    given = values.pop("features")
+    if "json" in given:
+        return FullClaim(**values, message=message, data=given["json"])
+    features = {name: given[name] for name in _FEATURES}
     features |= {name: tuple(features[name]) for name in ("who", "terms", "nodes", "tags")}
     features["about"] = About(features["about"])
     features["aliases"] = tuple(map(tuple, features["aliases"]))

@@ -29,6 +29,7 @@ def save(connection: sa.Connection, by_episode: Mapping[int, Sequence[UserDecisi
             each.relation,
             each.reason,
             each.author,
+            each.struck or None,
         )
         for key, own in by_episode.items()
         for number, each in enumerate(own)
@@ -52,6 +53,7 @@ def load(connection: sa.Connection, keys: list[int]) -> dict[int, list[UserDecis
                 row.relation and Relation(row.relation),
                 row.reason,
                 Author(row.author),
+                row.struck or "",
             )
         )
     return found

@@ -90,12 +90,13 @@ def _row(episode: StoredEpisode) -> dict[str, Any]:
         "text": episode.text,
         "reader": episode.reader,
         "llm_reader": episode.llm_reader,
+        "rejected": episode.rejected or None,
     }
 
 
 def _episode(row: Sequence[Any]) -> StoredEpisode:
     key, id, origin, role, name, thread, at, offset, learnt_at, digest, *rest = row
-    faded, uses, used_at, passages, text, reader, llm_reader = rest
+    faded, uses, used_at, passages, text, reader, llm_reader, rejected = rest
     return StoredEpisode(
         key=key,
         id=id,
@@ -113,6 +114,7 @@ def _episode(row: Sequence[Any]) -> StoredEpisode:
         used_at=used_at,
         reader=reader,
         llm_reader=llm_reader,
+        rejected=tuple((start, end) for start, end in rejected or ()),
     )
 
 

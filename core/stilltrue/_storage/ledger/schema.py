@@ -59,6 +59,7 @@ episodes = sa.Table(
     sa.Column("vectors", sa.LargeBinary),  # one a passage; null until the embedder has run
     sa.Column("reader", sa.Text),  # null until one has read it
     sa.Column("llm_reader", sa.Text),
+    sa.Column("rejected", sa.JSON(none_as_null=True)),
     sa.UniqueConstraint("scope_key", "id"),
     sqlite_autoincrement=True,
 )
@@ -90,6 +91,7 @@ links = sa.Table(
     sa.Column("relation", sa.Text, nullable=False),
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("author", sa.Text, primary_key=True),
+    sa.Column("words", sa.JSON(none_as_null=True)),
     sa.Index("links_by_earlier", "earlier"),
 )
 
@@ -109,6 +111,7 @@ decisions = sa.Table(
     sa.Column("relation", sa.Text),
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("author", sa.Text, nullable=False),
+    sa.Column("struck", sa.Text),
 )
 
 # The scope's version at which each episode last changed or was deleted. The version comes from

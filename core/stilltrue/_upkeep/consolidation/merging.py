@@ -53,9 +53,8 @@ def _is_free_to_join(view: View, stored: StoredClaim, other: StoredClaim) -> boo
 
 def _is_mergeable(stored: StoredClaim) -> bool:
     claim = stored.claim
-    is_english = claim.data is None and not claim.features.foreign
     is_lasting = claim.expires_at is None and claim.attribute not in HISTORIC
-    return is_english and is_lasting and not stored.faded
+    return claim.data is None and is_lasting and not stored.faded
 
 
 def _manner(stored: StoredClaim) -> tuple[object, ...]:

@@ -155,6 +155,8 @@ def _is_uncontroversial(view: View, found: Understanding) -> bool:
         return claim.message in found.proposals or bool(stored and stored.valid_to is None)
 
     return all(
-        relation in (Relation.REPEATS, Relation.APART) and holds(earlier) and holds(later)
-        for earlier, later, relation, _ in found.ties
+        tie.relation in (Relation.REPEATS, Relation.APART)
+        and holds(tie.earlier)
+        and holds(tie.later)
+        for tie in found.ties
     )

@@ -48,6 +48,7 @@ def _episode(view: View, episode: StoredEpisode, queued: list[str]) -> Record:
         "used_at": _time(episode.used_at),
         "reader": episode.reader,
         "llm_reader": episode.llm_reader,
+        "rejected": [list(span) for span in episode.rejected],
         "decisions": [_decision(view, each) for each in view.decisions.get(episode.key, ())],
         "queued": sorted(queued),
         "claims": [_claim(view, stored) for stored in view.claims_in(episode.key)],
@@ -72,6 +73,7 @@ def _claim(view: View, stored: StoredClaim) -> Record:
                 "relation": link.relation.value,
                 "reason": link.reason,
                 "author": link.author.value,
+                "words": list(link.words),
             }
             for link in links
             if link.later == stored.key
@@ -95,6 +97,7 @@ def _decision(view: View, decision: UserDecision) -> Record:
         "relation": decision.relation and decision.relation.value,
         "reason": decision.reason,
         "author": decision.author.value,
+        "struck": decision.struck,
     }
 
 

@@ -29,6 +29,7 @@ from stilltrue._upkeep.transfer.parsing import Batch, Incoming, Place
 from stilltrue._write.embedding import passage_vectors
 from stilltrue._write.linking import link
 from stilltrue._write.observe import FORGOTTEN
+from stilltrue._write.reading import Tie
 from stilltrue._write.removal import cut
 from stilltrue._write.screening import FORBIDDEN, Admission
 from stilltrue._write.secrets import redact
@@ -115,7 +116,7 @@ def load(
                 transaction.link(_same_label(view, stored, held))
         link(
             transaction,
-            [(a.claim, b.claim, k.relation, k.reason) for a, b, k in links],
+            [Tie(a.claim, b.claim, k.relation, k.reason) for a, b, k in links],
             Author.LOCAL,
             {},
         )
@@ -217,7 +218,16 @@ def _join(transaction: Transaction, loaded: Sequence[Incoming], batch: Batch) ->
             first, second = claim(named.earlier), claim(id)
             if first and second and first.order < second.order:
                 transaction.link(
-                    [StoredLink(first.key, second.key, named.relation, named.reason, named.author)]
+                    [
+                        StoredLink(
+                            first.key,
+                            second.key,
+                            named.relation,
+                            named.reason,
+                            named.author,
+                            named.words,
+                        )
+                    ]
                 )
         # Last, since a decision's own link was just made with today's date.
         for decision in each.decisions:
@@ -235,6 +245,7 @@ def _join(transaction: Transaction, loaded: Sequence[Incoming], batch: Batch) ->
                         decision.relation,
                         decision.reason,
                         decision.author,
+                        decision.struck,
                     )
                 )
     transaction.settle()

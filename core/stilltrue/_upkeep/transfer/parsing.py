@@ -89,8 +89,6 @@ class _Features(_Record):
     ends: list[_Ending] = []
     nodes: list[Text] = []
     tags: list[Text] = []
-    foreign: StrictBool = False
-    compound: StrictBool = False
 
 
 class _Value(_Record):
@@ -112,6 +110,7 @@ class _Claim(_Record):
     salience: Share
     valid_from: OptionalTime = None
     expires_at: OptionalTime = None
+    lapses: list[tuple[Text, Time]] = []
     note: Text | None = None
     label: Text | None = None
     author: Author
@@ -148,6 +147,7 @@ class NamedLink(_Record):
     relation: Relation
     reason: Text
     author: Author
+    words: tuple[Text, ...] = ()
 
     @model_validator(mode="after")
     def _tell_a_correction_from_a_reading(self) -> Self:
@@ -183,6 +183,7 @@ class NamedDecision(_Record):
     relation: Relation | None = None
     reason: Text = ""
     author: Author = Author.USER
+    struck: Text = ""
 
 
 class _Episode(_Record):
@@ -199,6 +200,7 @@ class _Episode(_Record):
     used_at: OptionalTime = None
     reader: Name = None
     llm_reader: Name = None
+    rejected: tuple[tuple[Count, Count], ...] = ()
     decisions: list[NamedDecision] | None = None
     queued: list[StrictStr] = []
     claims: list[_StoredClaim] = []
@@ -329,7 +331,9 @@ def _incoming(record: _Episode) -> Incoming:
     )
     episode = replace(
         new_episode(message, record.id, record.text, record.origin, record.learnt_at or record.at),
-        **record.model_dump(include={"faded", "uses", "used_at", "reader", "llm_reader"}),
+        **record.model_dump(
+            include={"faded", "uses", "used_at", "reader", "llm_reader", "rejected"}
+        ),
     )
     claims = [
         StoredClaim(

@@ -23,6 +23,7 @@ _RESTORED_USES = 50  # restoring left no other trace than this many uses
 def upgrade() -> None:
     op.add_column("episodes", sa.Column("reader", sa.Text))
     op.add_column("episodes", sa.Column("llm_reader", sa.Text))
+    op.add_column("episodes", sa.Column("rejected", sa.JSON))
     op.add_column("claims", sa.Column("overruled", sa.JSON))
     _key_links_by_author()
     op.execute("""
@@ -44,10 +45,11 @@ def upgrade() -> None:
         sa.Column("relation", sa.Text),
         sa.Column("reason", sa.Text, nullable=False),
         sa.Column("author", sa.Text, nullable=False),
+        sa.Column("struck", sa.Text),
     )
     numbers, rows = Counter[int](), []
     for key, *rest in _decisions(op.get_bind()):
-        rows.append(dict(zip(table.c.keys(), (key, numbers[key], *rest), strict=True)))
+        rows.append(dict(zip(table.c.keys(), (key, numbers[key], *rest, None), strict=True)))
         numbers[key] += 1
     op.bulk_insert(table, rows)
 
@@ -67,11 +69,12 @@ def _key_links_by_author() -> None:
         sa.Column("relation", sa.Text, nullable=False),
         sa.Column("reason", sa.Text, nullable=False),
         sa.Column("author", sa.Text, primary_key=True),
+        sa.Column("words", sa.JSON),
         sa.Index("links_by_earlier", "earlier"),
     )
     op.execute("""
         INSERT INTO links SELECT later, earlier, relation, reason,
-            CASE WHEN reason = 'corrected by the assistant' THEN 'assistant' ELSE author END
+            CASE WHEN reason = 'corrected by the assistant' THEN 'assistant' ELSE author END, NULL
         FROM old_links
     """)
     op.drop_table("old_links")
@@ -108,7 +111,7 @@ def _decisions(connection: sa.Connection) -> Iterator[tuple[Any, ...]]:
         if read_by_llm:
             marking = sa.text("UPDATE episodes SET llm_reader = 'llm@0' WHERE key = :key")
             connection.execute(marking, read_by_llm)
-    for later, earlier, relation, reason, author in links:
+    for later, earlier, relation, reason, author, _ in links:
         if author in ("user", "assistant"):
             yield (
                 *words[later],

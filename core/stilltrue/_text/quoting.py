@@ -1,4 +1,4 @@
-"""Finds a model's words in the text that they are said to come from."""
+"""Finds a reader's words in the text that they are said to come from."""
 
 import re
 import unicodedata
