@@ -70,6 +70,18 @@ def test_they_stay_struck_until_restored(memory, ana, receipt, forgotten):
     assert LIST in statuses(ben)
 
 
+def test_they_stay_struck_through_an_edit_and_a_partial_export(memory, ana, receipt):
+    ana.observe(said("list", f"My cat is called Zephyr.\n{LIST}"))
+    assert STRUCK in statuses(ana)
+    (ben := memory.scope("ben")).load([each for each in ana.export() if each["id"] == "list"])
+    assert STRUCK in statuses(ben) and STOPPED not in statuses(ben)
+
+
+def test_words_that_stand_twice_are_disputed_and_not_struck(ana):
+    ana.observe([text := "I take 5 mg warfarin with 5 mg melatonin.", "No more 5 mg."])
+    assert statuses(ana)[text] == "contested"
+
+
 def test_saying_them_again_lifts_the_strike(ana, receipt):
     ana.observe(LIST)
     assert LIST in statuses(ana)

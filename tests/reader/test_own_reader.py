@@ -100,7 +100,7 @@ def own(message, /, **fields):
         (lambda message: Reading([own(message, message="other")]), "not the id"),
         (lambda message: Reading([own(message, confidence=float("nan"))]), "from 0 to 1"),
         (lambda message: Reading([own(message, expires_at="soon")]), "expires_at"),
-        (lambda message: Reading([], [Link(own(message), own(message), "yields")]), "the user"),
+        (lambda message: Reading([], [Link(own(message), own(message), "strikes")]), "`words`"),
         (lambda message: Reading([], [Link(own(message), own(message), "hates")]), "ValueError"),
     ],
 )

@@ -26,6 +26,8 @@ def shown(scope, query):
         "i live in cork",
         "For the record, I live in Cork, by the way.",
         "Well I actually live in Cork these days!",
+        "I live in Cork tbh",
+        "Hi! I live in Cork. Yes, I live in Cork.",
         "I LIVE IN CORK and I drive a tram.",
     ],
 )
@@ -47,6 +49,11 @@ def test_a_retraction_outlasts_an_edit(ana, edited):
         ("I like tea.", "I like tea cakes.", "I like tea cakes."),
         ("I eat meat.", "I never eat meat.", "I never eat meat."),
         ("I'm allergic to nuts.", "I'm allergic to nuts and penicillin.", "penicillin."),
+        ("My blood type is A+", "My blood type is A-", "My blood type is A-"),
+        ("My rent is 900", "My rent is 900.50", "My rent is 900.50"),
+        ("My rent is $900", "My rent is €900", "My rent is €900"),
+        ("I love Ana", "I love Ana's cooking", "I love Ana's cooking"),
+        ("I live in Cork", "I live in Cork no more", "I live in Cork no more"),
     ],
 )
 def test_a_retraction_hides_nothing_that_an_edit_adds(ana, first, edited, kept):
@@ -54,6 +61,14 @@ def test_a_retraction_hides_nothing_that_an_edit_adds(ana, first, edited, kept):
     ana.retract("m")
     ana.observe(said("m", edited))
     assert held(ana) == kept
+
+
+def test_an_item_added_to_a_retracted_list_says_what_it_is(ana):
+    ana.observe(said("m", "I'm allergic to nuts"))
+    ana.retract("m")
+    ana.observe(said("m", "Im allergic to nuts and penicillin"))
+    text = ana.recall("What am I allergic to?").text
+    assert "penicillin (allergy)" in text and "nuts" not in text
 
 
 def test_a_correction_outlasts_edits_of_both_its_messages(ana):
@@ -108,6 +123,7 @@ def test_decisions_follow_their_words_when_others_are_forgotten(memory, ana, fol
     [
         "So anyway I have a cat called Zephyrine at home these days",
         "Hi; i have a cat called zephyrine!",
+        "I actually have a cat called Zephyrine",
     ],
 )
 def test_forgotten_words_stay_out_of_an_edit(ana, edited):
@@ -122,6 +138,38 @@ def test_forgotten_words_stay_out_however_the_sentence_would_be_split(ana):
     ana.observe("If you must know, I have a cat called Zephyrine, but I'm allergic to walnuts.")
     [episode] = ana.episodes()
     assert episode.text == "If you must know, [withheld], but I'm allergic to walnuts."
+
+
+@pytest.mark.parametrize(
+    ("forgotten", "other"),
+    [
+        ("I'm allergic to nuts", "I'm allergic to nuts and penicillin"),
+        ("I'm allergic to nuts", "I'm allergic to nuts, penicillin"),
+        ("I live in Cork", "My mum and I live in Cork"),
+        ("I love salt", "I love salt and vinegar crisps"),
+        ("My blood type is A+", "My blood type is A-"),
+    ],
+)
+def test_a_later_message_that_says_something_else_is_kept_whole(ana, forgotten, other):
+    ana.observe(said("m", forgotten))
+    ana.forget("m")
+    ana.observe([other, forgotten])
+    assert [each.text for each in ana.episodes()] == [other]
+
+
+def test_forgetting_a_slip_leaves_its_correction(ana):
+    ana.observe([said("m", "My blood type is A+"), said("n", "Sorry, my blood type is A-")])
+    ana.forget("m")
+    assert [each.text for each in ana.episodes()] == ["Sorry, my blood type is A-"]
+
+
+def test_the_mark_of_a_cut_is_not_among_the_words_to_forget(ana):
+    ana.observe(salary := "My employer withheld my March salary.")
+    ana.observe(said("m", "My therapist is called Zebulon. I have a dog named Rex."))
+    ana.forget(belief_id(ana, "Zebulon"))
+    ana.forget("m")
+    ana.observe("I am allergic to penicillin. My therapist is called Zebulon.")
+    assert {e.text for e in ana.episodes()} == {salary, "I am allergic to penicillin. [withheld]"}
 
 
 def test_a_forgotten_answer_takes_no_word_out_of_other_sentences(ana):

@@ -215,7 +215,8 @@ class Edits:
     def _put_link(self, link: StoredLink) -> None:
         if self.view.proposed.get((link.earlier, link.later), {}).get(link.author) != link:
             self.view.put_link(link)
-            self._strikes += [link] * bool(link.words)
+            if link.words:
+                self._strikes.append(link)
             self._links.add((link.earlier, link.later, link.author))
             self._touch([link.earlier, link.later])
 
@@ -241,7 +242,7 @@ def _unless(gone: Words, words: Words) -> Words | None:
     return None if words == gone else words
 
 
-def _describe(view: View, added: list[int], moved: list[StoredClaim]) -> list[Change]:
+def _describe(view: View, added: list[int], restated: list[StoredClaim]) -> list[Change]:
     changes: dict[tuple[str, str], Change] = {}
 
     def note(stored: StoredClaim, action: str, reason: str) -> None:
@@ -253,7 +254,7 @@ def _describe(view: View, added: list[int], moved: list[StoredClaim]) -> list[Ch
             note(stored, "added", f"states {stored.claim.attribute}")
         else:
             note(stored, "reinforced", "repeats a belief")
-    for stored in moved:
+    for stored in restated:
         cause = Relation.CONTESTS if stored.status is Status.CONTESTED else Relation.SUPERSEDES
         links = (
             link

@@ -8,6 +8,7 @@ from stilltrue._storage.records import StoredClaim, StoredLink
 from stilltrue._storage.view import View
 from stilltrue._text.quoting import locate
 from stilltrue._text.sentences import Span, joined_spans
+from stilltrue._text.words import STOPWORDS, words
 
 _TILDES = re.compile("~(?=~)")
 
@@ -31,9 +32,9 @@ def struck_words(
         return []
     evidence = view.evidence(belief_id)
     found = [
-        (words, by.order, by.began)
+        (struck, by.order, by.began)
         for link, by in strikers(view, belief_id)
-        for words in link.words
+        for struck in link.words
     ]
     found += [
         (decision.struck, (decision.at, *stored.order[1:]), decision.at)
@@ -41,24 +42,25 @@ def struck_words(
         for decision in view.decisions.get(stored.episode_key, ())
         if decision.struck and decision.words == stored.words
     ]
-    lapsed = [words for words, at in evidence[-1].claim.lapses if now and at <= now]
+    lapsed = [struck for struck, at in evidence[-1].claim.lapses if now and at <= now]
     return lapsed + [
-        words
-        for words, order, began in found
+        struck
+        for struck, order, began in found
         if (not (past and now) or began <= now)
-        and not any(each.order > order and locate(words, each.claim.text) for each in evidence)
+        and not any(each.order > order and locate(struck, each.claim.text) for each in evidence)
     ]
 
 
 def struck_spans(
     view: View, stored: StoredClaim, now: datetime | None = None, *, past: bool = False
 ) -> list[Span]:
-    """Within the claim's text."""
-    found = (
-        locate(words, stored.claim.text)
-        for words in struck_words(view, stored.belief_id, now, past=past)
-    )
-    return [span for span in found if span]
+    """Within the claim's text, which may word the belief otherwise than the one that was struck."""
+    text, spans = stored.claim.text, []
+    for struck in struck_words(view, stored.belief_id, now, past=past):
+        parts = [struck] if locate(struck, text) else set(words(struck)) - STOPWORDS
+        found = [locate(part, text) for part in parts]
+        spans += [span for span in found if span and all(found)]
+    return sorted(spans)
 
 
 def with_strikes(text: str, spans: Iterable[Span]) -> str:

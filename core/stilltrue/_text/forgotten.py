@@ -8,19 +8,34 @@ import hashlib
 import hmac
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import combinations
 
-from stilltrue._text.sentences import PASSAGE_CHARACTERS, Span, sentence_spans, trimmed
-from stilltrue._text.words import fingerprint, word_spans
+from stilltrue._text.rewording import Token, gist, signed, significant, tokens
+from stilltrue._text.sentences import (
+    PASSAGE_CHARACTERS,
+    Span,
+    joined_spans,
+    passage_spans,
+    sentence_spans,
+    trimmed,
+)
+from stilltrue._text.statements import statement_spans
+from stilltrue._text.words import WITHHELD, fingerprint
 
 KEY_BYTES = 16
 TOMBSTONE_BYTES = 20
 
-# Every place where a clause can end, however a reader would split the sentence.
-_JOINT = re.compile(r"[,;:()](?!\d)\s*|\s[-–—]\s|\b(?:and|but|plus|so|that)\s", re.IGNORECASE)
+# Where a clause opens, and where it closes. One that goes on with "and penicillin" has not closed.
+_OPENS = re.compile(r"[,;:()](?!\d)\s*|\s[-–—]\s|\b(?:but|so|that)\s", re.IGNORECASE)
+_CLOSES = re.compile(
+    r"[;()]|\s[-–—]\s|(?:[,:]\s*|\b(?:and|plus)\s)(?=(?:and )?(?:i|we|it|he|she|they)\b)"
+    r"|,?\s(?:but|so|because)\s",
+    re.IGNORECASE,
+)
 _SEARCHED_WORD_BY_WORD = 20_000
-_MOST_JOINTS = 12
+_MOST_JOINTS = 6
 
 
 def digest(secret: bytes, text: str) -> bytes:
@@ -29,56 +44,67 @@ def digest(secret: bytes, text: str) -> bytes:
 
 
 def tombstone(secret: bytes, statement: str) -> bytes:
-    return _under(_own_key(secret), statement)
+    return _under(_own_key(secret), signed(statement))
 
 
-def message_tombstone(secret: bytes, id: str) -> bytes:
-    """Marks a message that words were forgotten from."""
-    return tombstone(secret, _as_words(id))
+def message_tombstones(secret: bytes, id: str, statements: Iterable[str]) -> set[bytes]:
+    """Mark a message that words were forgotten from, and find those in an edit that pads them."""
+    return {tombstone(secret, _within(id, said)) for said in ("", *map(gist, statements))}
 
 
 def buried_spans(
-    id: str, text: str, secret: bytes, buried: frozenset[bytes], *, was_cut: bool = False
+    id: str, text: str, secret: bytes, buried: frozenset[bytes], stored: str = ""
 ) -> list[Span]:
     """The forgotten words in a message, where they make up whole clauses or sentences.
 
     In an edit of the message that they were forgotten from, they may stand anywhere.
+    `stored` is the text that the edit replaces.
     """
     if not buried:
         return []
-    keys = _keys(secret, buried)
+    keys, sentences = _keys(secret, buried), sentence_spans(text)
 
     def is_buried(said: str) -> bool:
-        return any(_under(key, said) in buried for key in keys)
+        forms = {signed(said), fingerprint(said)}  # older tombstones have no signs
+        return any(_under(key, form) in buried for key in keys for form in forms)
 
-    sentences = sentence_spans(text)
-    joints = [mark.span() for mark in _JOINT.finditer(text)]
-    starts = {start for start, _ in sentences} | {end for _, end in joints}
-    ends = {end for _, end in sentences} | {start for start, _ in joints}
-    most = _MOST_JOINTS
-    if len(text) <= _SEARCHED_WORD_BY_WORD and (was_cut or is_buried(_as_words(id))):
-        most = PASSAGE_CHARACTERS
-        starts.update(start for start, _ in word_spans(text))
-        ends.update(end for _, end in word_spans(text))
-    found: list[Span] = []
-    whole, stops, last = set(sentences), sorted(ends), {end for _, end in sentences}
-    for start in sorted(starts):
-        if found and start < found[-1][1]:
-            continue
-        reach = stops[bisect_right(stops, start) : bisect_right(stops, start + PASSAGE_CHARACTERS)]
-        reach = [end for number, end in enumerate(reach) if number < most or end in last]
-        for first, end in (trimmed(text, start, end) for end in reversed(reach)):
-            said = text[first:end].rstrip(",;:")
-            span = first, first + len(said)
+    found = [(start, end) for start, end in _clauses(text, sentences) if is_buried(text[start:end])]
+    if len(text) <= _SEARCHED_WORD_BY_WORD and (WITHHELD in stored or is_buried(_within(id))):
+        unchanged = {stored[start:end] for start, end in sentence_spans(stored)}
+        for start, end in sentences:
+            if (sentence := text[start:end]) not in unchanged:
+                plain = (span for _, span in _runs(tokens(sentence)))
+                hits = [(a, b) for a, b in plain if is_buried(sentence[a:b])]
+                hits += [
+                    s for run, s in _runs(significant(sentence)) if is_buried(_within(id, run))
+                ]
+                found += [(start + a, start + b) for a, b in hits]
+    return joined_spans(found)
+
+
+def _clauses(text: str, sentences: list[Span]) -> Iterator[Span]:
+    whole = {*sentences, *statement_spans(text, passage_spans(text))}
+    yield from whole
+    starts = {start for start, _ in whole} | {mark.end() for mark in _OPENS.finditer(text)}
+    ends = sorted({end for _, end in whole} | {mark.start() for mark in _CLOSES.finditer(text)})
+    for start in starts:
+        first = bisect_right(ends, start)
+        for end in ends[first : first + _MOST_JOINTS]:
+            said = text[start:end].rstrip().rstrip(",;:")
             # One word of a list is not the forgotten sentence that had only that word.
-            if (" " in said or span in whole or not said.isascii()) and is_buried(said):
-                found.append(span)
-                break
-    return found
+            if len(said) <= PASSAGE_CHARACTERS and (" " in said.strip() or not said.isascii()):
+                yield trimmed(text, start, start + len(said))
 
 
-def _as_words(id: str) -> str:
-    return f"message{id.encode().hex()}"
+def _runs(said: list[Token]) -> Iterator[tuple[str, Span]]:
+    """Every stretch of two words or more."""
+    for first, last in combinations(range(len(said)), 2):
+        run = " ".join(word for word, _ in said[first : last + 1])
+        yield run, (said[first][1][0], said[last][1][1])
+
+
+def _within(id: str, said: str = "") -> str:
+    return f"message{id.encode().hex()} {said}"
 
 
 def portable(secret: bytes, buried: frozenset[bytes]) -> Iterable[bytes]:
@@ -98,8 +124,8 @@ def _own_key(secret: bytes) -> bytes:
     return digest(secret, "\0tombstones")
 
 
-def _under(key: bytes, statement: str) -> bytes:
-    return _tag(key) + digest(key, fingerprint(statement))
+def _under(key: bytes, words: str) -> bytes:
+    return _tag(key) + digest(key, words)
 
 
 def _tag(key: bytes) -> bytes:

@@ -22,21 +22,16 @@ STOPWORDS = word_set("""
 """)
 
 WITHHELD = "[withheld]"  # stands where words were cut out of a message
+UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff가-힯]"
 
 _WORD = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"(?<![^\W_])[^\W_]++(?:[-_./:#@][^\W_]++)+")
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff가-힯]+")
-_WORD_OR_SIGN = re.compile(rf"{_UNSPACED.pattern[:-1]}|(?:(?!{_UNSPACED.pattern[:-1]})[^\W_])+")
+_UNSPACED = re.compile(f"{UNSPACED}+")
 _STEMMER = SnowballStemmer("english")
 
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
-
-
-def word_spans(text: str) -> list[tuple[int, int]]:
-    """In the scripts that have no spaces, each character counts as a word."""
-    return [word.span() for word in _WORD_OR_SIGN.finditer(text)]
 
 
 @lru_cache(maxsize=50_000)

@@ -1,20 +1,16 @@
-"""Carries the user's decisions over an edit of their message, wherever the words still stand."""
+"""Carries what was decided or found about words over an edit, wherever they still stand."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stilltrue._beliefs.edits import moved
-from stilltrue._storage.records import Ruling, StoredEpisode, UserDecision, Words
+from stilltrue._storage.records import Author, Ruling, StoredEpisode, UserDecision, Words
 from stilltrue._storage.view import View
-from stilltrue._text.lexicon import ADVERBS, EMPTY, NEGATIONS, OPENERS
+from stilltrue._text.rewording import found_again, gist, significant
 from stilltrue._text.sentences import Span
-from stilltrue._text.words import STOPWORDS, fingerprint, word_spans
+from stilltrue._text.words import fingerprint
 from stilltrue._write.transaction import Transaction
 from stilltrue.records import Relation
-
-_PADDING = (OPENERS | ADVERBS) - NEGATIONS - {"and", "but", "nope", "today", "yesterday", "only"}
-_CLOSING = re.compile(r"[.!。！%]*")
 
 
 def decided_spans(view: View, episode: StoredEpisode) -> set[Span]:
@@ -46,6 +42,12 @@ class Replacement:
         self._decisions = list(
             dict.fromkeys(each for key in self._messages for each in view.decisions_about(key))
         )
+        self._findings = [
+            (stored.claim, link)
+            for stored in claims
+            for link in view.links_of(stored.key)
+            if link.earlier == stored.key and (link.author is Author.LLM or link.words)
+        ]
         transaction.remove_episodes(list(self._messages))
 
     def put_back(self, added: Mapping[str, StoredEpisode]) -> None:
@@ -72,35 +74,29 @@ class Replacement:
             if carried:
                 self._transaction.decide(carried)
 
+    def relink(self, added: Mapping[str, StoredEpisode]) -> set[int]:
+        """Reading the edit doesn't find again what the LLM made of later messages, or a strike.
+
+        Returns the keys of the later messages whose link has lost its words.
+        """
+        view, lost = self._transaction.view, set()
+        for claim, link in self._findings:
+            episode, later = added.get(claim.message), view.claims.get(link.later)
+            if later is None:
+                continue
+            heirs = [
+                replace(link, earlier=stored.key)
+                for stored in (view.claims_in(episode.key) if episode else ())
+                if gist(stored.claim.text) == gist(claim.text) and stored.order < later.order
+            ]
+            self._transaction.link(heirs)
+            if not heirs and link.author is Author.LLM:
+                lost.add(later.episode_key)
+        return lost
+
 
 def _places(view: View, old: StoredEpisode, text: str) -> dict[Span, Span]:
     spans = view.decided_spans(old.key)
-    said = _significant(text) if spans else []
-    found = {span: _found_again(old.text[span[0] : span[1]], text, said) for span in spans}
+    said = significant(text) if spans else []
+    found = {span: found_again(old.text[span[0] : span[1]], text, said) for span in spans}
     return {span: new for span, new in found.items() if new}
-
-
-def _found_again(words: str, text: str, said: list[tuple[str, Span]]) -> Span | None:
-    """Case, punctuation and padding may differ. In "I like tea cakes", "I like tea" is gone."""
-    wanted = [word for word, _ in _significant(words)]
-    for first in range(len(said) - len(wanted) + 1 if wanted else 0):
-        last = first + len(wanted) - 1
-        if said[first][0] != wanted[0] or [word for word, _ in said[first : last + 1]] != wanted:
-            continue
-        start, end = said[first][1][0], said[last][1][1]
-        word, (position, _) = said[last + 1] if last + 1 < len(said) else ("", (end, end))
-        if text[end:position] != " " or word in STOPWORDS or word in EMPTY:
-            exact = text.find(words, max(0, end - len(words)), start + len(words))
-            closing = _CLOSING.match(text, end)
-            return (
-                (exact, exact + len(words))
-                if exact >= 0
-                else (start, closing.end() if closing else end)
-            )
-    start = -1 if wanted else text.find(words)
-    return None if start < 0 else (start, start + len(words))
-
-
-def _significant(text: str) -> list[tuple[str, Span]]:
-    found = ((text[start:end].casefold(), (start, end)) for start, end in word_spans(text))
-    return [each for each in found if each[0] not in _PADDING]

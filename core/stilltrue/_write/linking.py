@@ -111,6 +111,8 @@ def link(
         words = tie.words if relation is Relation.STRIKES else ()
         if words and _leaves_nothing(earlier.claim.text, words):
             relation, words = Relation.SUPERSEDES, ()
+        elif any(_stands_twice(each, earlier.claim.text) for each in words):
+            relation, words = Relation.CONTESTS, ()  # striking the wrong "5 mg" would hide a fact
         reason = tie.reason or relation.value
         edits.link([StoredLink(earlier.key, later.key, relation, reason, author, words)])
 
@@ -120,6 +122,10 @@ def _leaves_nothing(text: str, struck: Sequence[str]) -> bool:
     return not content_stems(
         "".join(c for i, c in enumerate(text) if not any(a <= i < b for a, b in spans))
     )
+
+
+def _stands_twice(words: str, text: str) -> bool:
+    return bool((first := locate(words, text)) and locate(words, text[first[1] :]))
 
 
 def _reject(edits: Edits, episode: StoredEpisode, claims: Sequence[FullClaim]) -> list[Span]:

@@ -10,7 +10,6 @@ from stilltrue._storage.records import Origin, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._text.forgotten import buried_spans, digest
 from stilltrue._text.sentences import Span, passage_spans
-from stilltrue._text.words import WITHHELD
 from stilltrue._write.editing import Replacement
 from stilltrue._write.linking import record
 from stilltrue._write.message_ids import assign_ids
@@ -33,6 +32,7 @@ class _Draft:
     episode: StoredEpisode | None = None
     queued: bool = False
     insisted: bool = False  # the user states it outright, even if it was once forgotten
+    searched: frozenset[bytes] = frozenset()
 
     def decision(self) -> Decision:
         outcome = self.outcome or Outcome.KEPT
@@ -41,9 +41,12 @@ class _Draft:
         return Decision(id=self.id, outcome=outcome, reason=reason, queued=self.queued)
 
     def forgotten(self, view: View) -> list[Span]:
-        buried = frozenset() if self.insisted else view.buried
-        was_cut = bool((known := view.episode(self.id)) and WITHHELD in known.text)
-        return buried_spans(self.id, self.screened.text, view.scope.secret, buried, was_cut=was_cut)
+        """The words to withhold. There is no second search for the same tombstones."""
+        if self.insisted or view.buried == self.searched:
+            return []
+        self.searched, known = view.buried, view.episode(self.id)
+        text, stored = self.screened.text, known.text if known else ""
+        return buried_spans(self.id, text, view.scope.secret, view.buried, stored)
 
     def because(self, reason: str) -> None:
         self.screened = replace(self.screened, reasons=(*self.screened.reasons, reason))
@@ -122,7 +125,10 @@ class Writer:
                 if analysis.problem:
                     draft.because(f"to be indexed later: {analysis.problem}")
         transaction.enqueue(ANALYSE, sorted(unfinished))
-        transaction.enqueue(REFINE, [episode.key for episode in added.values() if self.has_llm])
+        unlinked = [view.episodes[key] for key in sorted(replacement.relink(added))]
+        transaction.update_episodes(replace(each, llm_reader=None) for each in unlinked)
+        if self.has_llm:
+            transaction.enqueue(REFINE, [each.key for each in (*added.values(), *unlinked)])
 
 
 def new_episode(

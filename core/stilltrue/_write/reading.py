@@ -1,9 +1,8 @@
 """Runs a reader on messages, and checks what it returns. This is slow, so it holds no lock."""
 
 import logging
-import re
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,25 +11,17 @@ from stilltrue._arguments import storable
 from stilltrue._models.embedder import CheckedEmbedder, EmbeddingCache
 from stilltrue._models.local import LocalModels
 from stilltrue._models.vectors import Vectors
-from stilltrue._reader.description import telling
 from stilltrue._reader.interface import Known, Look, Reader, Review, signature
-from stilltrue._storage.records import Author, FullClaim, Origin, StoredEpisode
+from stilltrue._storage.records import Author, FullClaim, StoredEpisode
 from stilltrue._storage.view import View
-from stilltrue._text.lexicon import EMPTY
 from stilltrue._text.quoting import locate
-from stilltrue._text.sentences import Span, overlap
-from stilltrue._text.statements import statement_spans
-from stilltrue._text.words import STOPWORDS, WITHHELD, fingerprint, words
+from stilltrue._text.sentences import Span
 from stilltrue._write.editing import decided_spans
 from stilltrue._write.embedding import passage_vectors
+from stilltrue._write.fitting import Fitting
 from stilltrue.errors import InputError, ModelError, StilltrueError
 from stilltrue.records import Claim, Link, Reading, Relation
 
-_JOINS = r"(?:and|but|or|plus)\b"
-_REMAINDER = re.compile(
-    rf"\W*+(?P<adds>{_JOINS})?\W*+(?P<words>.*?\w[.!]?)(?:\W+{_JOINS})?\W*+", re.I | re.S
-)
-_TELLS_FROM = 0.5
 logger = logging.getLogger(__name__)
 
 
@@ -137,10 +128,8 @@ class Interpreter:
         embedder: EmbeddingCache | None,
         stored: Look | None = None,
     ) -> Understanding:
-        known, is_first = (
-            Known(episodes, look, encoder, self._models.heads),
-            self._author is Author.LOCAL,
-        )
+        known = Known(episodes, look, encoder, self._models.heads)
+        is_first = self._author is Author.LOCAL
 
         def again(view: View) -> list[Tie]:
             is_raced = is_first and known.version is not None and view.last_arrival > known.version
@@ -151,10 +140,15 @@ class Interpreter:
         with (stored or look)() as view:
             found.decided = {each.id: decided_spans(view, each) for each in episodes}
             before = {each.id: [s.claim for s in view.claims_in(each.key)] for each in episodes}
+        for episode in episodes if is_first else ():
+            id = episode.id
+            fitting = Fitting(episode, found.decided[id], before[id], known, self._models.heads)
+            claims[id] = fitting.fit(claims[id])
+            found.pieces |= {(id, span): pieces for span, pieces in fitting.pieces.items()}
         fitted = [
             replace(claim, author=self._author, reader=self.signature)
             for episode in episodes
-            for claim in self._fitted(episode, claims[episode.id], before[episode.id], known, found)
+            for claim in claims[episode.id]
         ]
         embedded = {(claim.message, claim.span) for own in before.values() for claim in own}
         texts = [each.text for each in fitted if (each.message, each.span) not in embedded]
@@ -201,55 +195,3 @@ class Interpreter:
                 f"{Path(where.filename).name}:{where.lineno})."
             ) from error
         return claims, ties, rejected
-
-    def _fitted(
-        self,
-        episode: StoredEpisode,
-        claims: list[FullClaim],
-        before: list[FullClaim],
-        known: Known,
-        found: Understanding,
-    ) -> list[FullClaim]:
-        """However the first reader splits a message, or passes over it, decided words stay a claim
-        of their own. So do a stronger author's, and no claim takes in a gap left by forgetting.
-        """
-        if self._author is not Author.LOCAL:
-            return claims
-        text, decided = episode.text, found.decided[episode.id]
-        fixed = decided | {each.span for each in before if each.author is not Author.LOCAL}
-        gaps = [gap.span() for gap in re.finditer(re.escape(WITHHELD), text)]
-        claims = [c for c in claims if not any(overlap(c.span, span) for span in episode.rejected)]
-        if not claims and episode.origin is Origin.STATED:
-            claims = [
-                known.described(episode.id, s) for s in statement_spans(text, episode.passages)
-            ]
-        kept: dict[Span, FullClaim] = {}
-        for claim in claims:
-            inside = sorted(span for span in fixed if overlap(span, claim.span))
-            taken = sorted([*inside, *(gap for gap in gaps if overlap(gap, claim.span))])
-            same = [s for s in inside if fingerprint(text[s[0] : s[1]]) == fingerprint(claim.text)]
-            if spans := same[:1] if taken else [claim.span]:
-                [(start, end)] = spans
-                kept.setdefault((start, end), replace(claim, start=start, text=text[start:end]))
-            else:
-                spans = [*inside, *self._remainders(text, claim.span, taken, known)]
-            found.pieces[episode.id, claim.span] = spans
-        wanted = decided.union(*(found.pieces[episode.id, claim.span] for claim in claims))
-        return [kept.get(span) or known.described(episode.id, span) for span in sorted(wanted)]
-
-    def _remainders(
-        self, text: str, whole: Span, taken: list[Span], known: Known
-    ) -> Iterator[Span]:
-        """What else the claim said: "and penicillin", but not "for the record"."""
-        heads, start = self._models.heads, whole[0]
-        for end, following in [*taken, (whole[1], whole[1])]:
-            if match := _REMAINDER.fullmatch(text, start, max(start, end)):
-                said = match["words"]
-                content = [w for w in words(said) if w not in STOPWORDS and w not in EMPTY]
-                if content and (
-                    match["adds"]
-                    or not heads.common_words.issuperset(content)
-                    or telling(said, known.encoding(said), heads) >= _TELLS_FROM
-                ):
-                    yield match.span("words")
-            start = max(start, following)

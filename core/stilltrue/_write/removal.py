@@ -14,8 +14,9 @@ from stilltrue._storage.records import (
     StoredLink,
     UserDecision,
 )
+from stilltrue._text.lexicon import ROLES
 from stilltrue._text.sentences import Span, joined_spans, overlap, passage_spans
-from stilltrue._text.words import WITHHELD, words
+from stilltrue._text.words import WITHHELD, content_stems, words
 from stilltrue._write.transaction import ANALYSE, Transaction
 from stilltrue.records import Relation
 
@@ -105,3 +106,36 @@ def withhold(transaction: Transaction, episode: StoredEpisode, spans: Iterable[S
     transaction.update_claims(left[1])
     transaction.set_vectors(episode.key, None)  # they were made from the words that went
     transaction.enqueue(ANALYSE, [episode.key])
+
+
+def unname(transaction: Transaction, forgotten: set[str]) -> None:
+    """A reader may have taken a subject from words that are gone: "He" was the one named there.
+
+    `forgotten` are those words' stems.
+    """
+    view = transaction.view
+    subjects = {
+        stored.key: content_stems(stored.claim.subject) - content_stems(stored.name or stored.role)
+        for stored in view.claims.values()
+    }
+    gone = (set().union(*subjects.values()) & forgotten) - content_stems(" ".join(ROLES.values()))
+    for episode in view.episodes.values():
+        gone = gone and gone - content_stems(episode.text)
+
+    def unnamed(claim: FullClaim) -> FullClaim:
+        def kept(names: Iterable[str]) -> tuple[str, ...]:
+            return tuple(n for n in names if gone.isdisjoint(content_stems(n.split(":", 1)[-1])))
+
+        old = claim.features
+        features = replace(old, who=kept(old.who), nodes=kept(old.nodes), tags=kept(old.tags))
+        return replace(
+            claim, subject="".join(kept([claim.subject])) or "someone", features=features
+        )
+
+    named = [view.claims[key] for key, stems in subjects.items() if stems & gone]
+    transaction.update_claims(
+        [
+            replace(s, claim=unnamed(s.claim), overruled=s.overruled and unnamed(s.overruled))
+            for s in named
+        ]
+    )

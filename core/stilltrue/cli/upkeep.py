@@ -83,6 +83,8 @@ def reread(
         read = f"{counted(found.messages, 'message')} in {counted(found.scopes, 'scope')}"
         opening = "Dry run of" if dry_run else "Reread"
         output.say(f"{opening} {read}: {outcome or 'no belief changes'}.")
+        if name and not switch:
+            output.say(f"That is what --switch would do: the store uses the reader {name!r}.")
 
 
 def reindex(

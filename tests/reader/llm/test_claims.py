@@ -219,3 +219,35 @@ def test_a_long_message_is_read_in_bounded_parts(ana, model, say):
     sizes = [sum(len(each["text"]) for each in shown(p)["messages"]) for p in model.prompts]
     assert len(sizes) == 3 and max(sizes) <= CALL_CHARACTERS
     assert "王医生" in [belief.value for belief in ana.beliefs()]
+
+
+@pytest.mark.parametrize(
+    ("until", "status"),
+    [("2025-06", "expired"), ("2025-06-31", "expired"), ("next spring", "current")],
+)
+def test_a_vague_end_date_fails_no_job(ana, model, say, clock, until, status):
+    model.claims = [claim(text := "我上夜班。", "work_pattern", "夜班", until=until)]
+    say(text)
+    clock.advance(days=35)
+    assert statuses(ana) == {text: status}
+
+
+def test_a_lasting_fact_is_not_struck_with_one_that_shares_its_quote(ana, model, say, clock):
+    text = "I live in Graz with a cast on my leg."
+    model.claims = [
+        claim(text, "residence", "Graz"),
+        claim(text, "health", "cast", until="2025-06-09"),
+    ]
+    say(text)
+    clock.advance(days=30)
+    assert statuses(ana) == {text: "current"}
+
+
+def test_a_forgotten_name_is_no_longer_another_belief_s_subject(ana, model, say, folder):
+    model.claims = [claim("He lives in Lisbon.", "residence", "Lisbon", subject="Zebulon")]
+    say("My therapist is called Zebulon.", id="name")
+    say("He lives in Lisbon.")
+    assert "zebulon" in {belief.subject for belief in ana.beliefs()}
+    ana.forget("name")
+    assert [(b.text, b.subject) for b in ana.beliefs()] == [("He lives in Lisbon.", "someone")]
+    assert b"zebulon" not in (folder / "ledger.db").read_bytes().lower()

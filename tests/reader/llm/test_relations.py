@@ -220,3 +220,13 @@ def test_the_beliefs_shown_are_bounded_and_of_this_scope(folder, clock, model, s
     say("My locker at the pool is number 9.")
     beliefs = shown(model.prompts[0])["beliefs"]
     assert 0 < len(beliefs) <= 48 and not any("pool" in each["text"] for each in beliefs)
+
+
+@pytest.mark.parametrize("edited", ["I cycle to work. Thanks!", "I cycle to work daily. Thnaks!"])
+def test_editing_an_older_message_does_not_revive_it(ana, model, say, edited):
+    news = "My bike was stolen, and the bus is fine."
+    model.claims = [claim(news, "commute", "bus", replaces="cycle to work", points=True)]
+    say("I cycle to work. Thnaks!", id="old")
+    say(news)
+    say(edited, id="old")
+    assert [status for text, status in statuses(ana).items() if "cycle" in text] == ["superseded"]

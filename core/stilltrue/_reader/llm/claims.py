@@ -90,16 +90,16 @@ def refined(
     is_named = first.attribute in heads.attributes and not (is_plain or local.label)
     attribute = first.attribute if is_named else local.attribute
     valid_from, expires_at, note = timing(local.text, episode.at, modality, attribute)
+    dated = {f: f.until for f in facts if f.until and episode.at.date() <= f.until < _FAR_OFF}
     ends = {
-        each.quote: datetime.combine(each.until + timedelta(days=1), time(), episode.at.tzinfo)
-        for each in facts
-        if each.until and episode.at.date() <= each.until < _FAR_OFF
+        each.quote: datetime.combine(until + timedelta(days=1), time(), episode.at.tzinfo)
+        for each, until in dated.items()
     }
     # Words that a lasting fact also stands on can't be struck without hiding it.
     lasting = [
         locate(each.value, local.text) or (0, len(local.text))
         for each in facts
-        if each.quote not in ends
+        if each not in dated
     ]
     lapses = tuple(
         (quote, end)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -39,6 +40,15 @@ def _folded(given: object) -> object:
     return text.casefold() if isinstance(text, str) else text
 
 
+def _day(given: object) -> date | None:
+    """The schema allows any text. A month means its last day, and "next spring" no day."""
+    if not (found := re.match(r"\s*([1-9]\d{3})-(0[1-9]|1[0-2])(?:-([0-3]\d))?", str(given))):
+        return None
+    year, month = int(found[1]), int(found[2])
+    last = monthrange(year, month)[1]
+    return date(year, month, min(last, int(found[3] or 0) or last))
+
+
 _Text = Annotated[str, BeforeValidator(_stripped)]
 _FOLDED = BeforeValidator(_folded)
 _OR_NONE = BeforeValidator(lambda given: given or ())
@@ -63,7 +73,7 @@ class Proposed:
     attribute: Annotated[str, _FOLDED]
     value: _Text
     modality: Annotated[Modality, _FOLDED]
-    until: Annotated[date | None, BeforeValidator(lambda given: given or None)] = None
+    until: Annotated[date | None, BeforeValidator(_day)] = None
     relations: Annotated[tuple[Related, ...], _OR_NONE] = ()
 
 

@@ -161,13 +161,8 @@ def _checked(old: StoredClaim, new: StoredClaim, fact: Proposed, related: Relate
         is_same = is_one_slot and is_alike and is_one_value and old.role == new.role
         return Link(one, two, relation, reason) if is_same else None
     if place := locate(related.words.replace("~~", ""), one.text):
-        return Link(
-            one,
-            two,
-            relation,
-            reason,
-            [one.text[place[0] : place[1]]] * (relation is Relation.STRIKES),
-        )
+        struck = [one.text[place[0] : place[1]]] if relation is Relation.STRIKES else []
+        return Link(one, two, relation, reason, struck)
     if relation is Relation.YIELDS:
         return Link(one, two, relation, reason)
     is_rival = is_one_slot and two.single and fact.modality in (Modality.ASSERTED, one.modality)

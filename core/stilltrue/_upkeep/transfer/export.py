@@ -5,6 +5,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
 
+from stilltrue._beliefs.strikes import strikers
 from stilltrue._storage.ledger import jobs
 from stilltrue._storage.ledger.claims import claim_to_json
 from stilltrue._storage.ledger.database import Ledger
@@ -67,6 +68,12 @@ def _claim(view: View, stored: StoredClaim) -> Record:
         "faded": stored.faded,
         "claim": _plain(stored.claim),
         "overruled": stored.overruled and _plain(stored.overruled),
+        "struck": [
+            [words, _time(by.at)]
+            for link, by in strikers(view, stored.belief_id)
+            if link.earlier == stored.key
+            for words in link.words
+        ],
         "links": [
             {
                 "earlier": view.claims[link.earlier].id,

@@ -121,6 +121,8 @@ def load(
             {},
         )
         _join(transaction, new, batch)
+        for each in new:
+            _keep_outdated(transaction, each)
         # Only an application's own reader can tell how these bear on what the scope held.
         unread = [
             e
@@ -217,43 +219,26 @@ def _join(transaction: Transaction, loaded: Sequence[Incoming], batch: Batch) ->
         for id, named in ((id, named) for id, links in each.links.items() for named in links):
             first, second = claim(named.earlier), claim(id)
             if first and second and first.order < second.order:
-                transaction.link(
-                    [
-                        StoredLink(
-                            first.key,
-                            second.key,
-                            named.relation,
-                            named.reason,
-                            named.author,
-                            named.words,
-                        )
-                    ]
-                )
+                fields = named.relation, named.reason, named.author, named.words
+                transaction.link([StoredLink(first.key, second.key, *fields)])
         # Last, since a decision's own link was just made with today's date.
-        for decision in each.decisions:
-            here, there = (
-                words(decision.words),
-                words(decision.earlier) if decision.earlier else None,
-            )
-            if here and (there or not decision.earlier):
-                transaction.decide(
-                    UserDecision(
-                        here,
-                        decision.ruling,
-                        decision.at,
-                        there,
-                        decision.relation,
-                        decision.reason,
-                        decision.author,
-                        decision.struck,
-                    )
-                )
+        for given in each.decisions:
+            here, there = words(given.words), words(given.earlier) if given.earlier else None
+            if here and (there or not given.earlier):
+                rest = given.relation, given.reason, given.author, given.struck
+                transaction.decide(UserDecision(here, given.ruling, given.at, there, *rest))
     transaction.settle()
-    # What ended a belief may be missing from the records, or barred here. It has still ended.
+
+
+def _keep_outdated(transaction: Transaction, loaded: Incoming) -> None:
+    """What outdated a belief may be missing from the records, or barred here. It is still over."""
+    view = transaction.view
     rulings = {Status.SUPERSEDED: Ruling.ENDED, Status.RETRACTED: Ruling.RETRACTED}
-    for given in (stored for each in loaded for stored in each.claims):
+    for given in loaded.claims:
         stored = view.claims[view.claim_keys[given.id]]
         if stored.valid_to is None and given.status in rulings:
-            transaction.decide(
-                UserDecision(stored.words, rulings[given.status], given.valid_to or given.at)
-            )
+            at = given.valid_to or given.at
+            transaction.decide(UserDecision(stored.words, rulings[given.status], at))
+        for struck, at in loaded.struck[given.id]:
+            if not any(struck in link.words for link in view.links_of(stored.key)):
+                transaction.decide(UserDecision(stored.words, Ruling.STRUCK, at, struck=struck))

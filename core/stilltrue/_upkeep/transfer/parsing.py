@@ -166,6 +166,7 @@ class _StoredClaim(_Record):
     faded: StrictBool = False
     claim: _Claim
     overruled: _Claim | None = None
+    struck: list[tuple[Text, Time]] = []
     links: list[NamedLink] = []
 
 
@@ -228,11 +229,12 @@ class _Mem0(_Record):
 
 @dataclass(frozen=True, slots=True)
 class Incoming:
-    """`links` are by their later claim's id."""
+    """`links` are by their later claim's id, and `struck` by their earlier one's."""
 
     episode: StoredEpisode
     claims: list[StoredClaim]
     links: dict[str, list[NamedLink]]
+    struck: dict[str, list[tuple[str, datetime]]]
     decisions: list[NamedDecision]
     queued: frozenset[str]
 
@@ -352,7 +354,9 @@ def _incoming(record: _Episode) -> Incoming:
         for each in record.claims
     ]
     links = {each.id: each.links for each in record.claims}
-    return Incoming(episode, claims, links, record.decisions or [], frozenset(record.queued))
+    struck = {each.id: each.struck for each in record.claims}
+    decisions = record.decisions or []
+    return Incoming(episode, claims, links, struck, decisions, frozenset(record.queued))
 
 
 def _fill_in_first_export(record: _Episode) -> None:
