@@ -20,6 +20,7 @@ from stilltrue._text.grammar import About, Parse, parse, people, terms
 from stilltrue._text.lexicon import HISTORIC
 from stilltrue._text.sentences import Span
 from stilltrue._text.statements import statement_spans
+from stilltrue._text.time_limits import governed, time_limit
 from stilltrue._text.words import word_set
 from stilltrue.records import Claim
 
@@ -31,6 +32,7 @@ _VITAL = word_set("allergy condition medication instruction name diet pronouns")
 _SLIGHT = word_set("event expense detail measure none")
 _PASSES_WITHIN = timedelta(days=7)
 _RECURS = re.compile(r"\b(?:every|each|from|starting|(?:on|by) \w+day)\b", re.IGNORECASE)
+_LASTING_ASIDE = re.compile(r", (?:who|which|whose)\b[^,]+, ", re.IGNORECASE)
 _HEDGE = re.compile(
     r"\b(?:i (?:think|believe|guess|heard|suppose)|probably|apparently|supposedly|not sure|maybe"
     r"|possibly|as far as i know|afaik|iirc|might|may have|seems?)\b",
@@ -67,6 +69,7 @@ def with_readers_word(found: FullClaim, given: Claim) -> FullClaim:
         confidence=given.confidence,
         valid_from=given.valid_from or found.valid_from,
         expires_at=given.expires_at,
+        lapses=(),
         features=features,
     )
 
@@ -134,6 +137,8 @@ def claim_of(
     of_nodes = sorted({f"node:{word}" for node in nodes for word in node.split()})
     features = replace(features, nodes=tuple(nodes), tags=(*features.tags, *of_nodes))
     valid_from, expires_at, note = timing(text, episode.at, modality, attribute)
+    expires_at = None if insisted and modality is Modality.PASSING else expires_at
+    expires_at, lapses = _lapsing(text, episode.at, expires_at, attribute)
     weight = 0.9 if attribute in _VITAL or insisted else 0.35 if attribute in _SLIGHT else 0.6
     sureness = 0.95 if insisted else min(0.95, 1 - reading.modality["chatter"])
     return FullClaim(
@@ -150,7 +155,8 @@ def claim_of(
         confidence=round(sureness * (0.6 if features.hedged else 1 if is_user else 0.8), 3),
         salience=round(weight + (1 - weight) * emotional_weight(text), 3),
         valid_from=valid_from,
-        expires_at=None if insisted and modality is Modality.PASSING else expires_at,
+        expires_at=expires_at,
+        lapses=lapses,
         note=note,
         label=label,
         features=features,
@@ -180,6 +186,21 @@ def timing(
         return None, end, note  # an appointment, however it was worded
     began = first.end <= at and (first.relative or attribute in HISTORIC or "since" in text)
     return first.start if began and not ahead else None, None, note
+
+
+def _lapsing(
+    text: str, at: datetime, expires_at: datetime | None, attribute: str
+) -> tuple[datetime | None, tuple[tuple[str, datetime], ...]]:
+    """A date ends the words that it governs. The claim expires if those are all of it."""
+    limit = None if attribute in ("task", "goal") else time_limit(text, at)
+    if not limit and expires_at and (aside := _LASTING_ASIDE.search(text)):
+        spans = (period.span for period in find_periods(text, at, future=True))
+        limit = next(((expires_at, span) for span in spans if span[0] >= aside.end()), None)
+    if not limit:
+        return expires_at, ()
+    if clause := governed(text, limit[1]):
+        return None, ((text[clause[0] : clause[1]], limit[0]),)
+    return limit[0], ()
 
 
 def telling(statement: str, encoding: Vectors, heads: Heads) -> float:

@@ -25,6 +25,9 @@ _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})"
 _UNIT = r"(?P<unit>day|week|month|year)"
+_ANY_MONTH = _MONTH.replace("?P<month>", "?:")
+# In "on Friday, July 18", the date says which Friday.
+_NO_DATE_FOLLOWS = rf"(?!,? (?:the )?(?:\d\d?\w* (?:of )?{_ANY_MONTH}|{_ANY_MONTH} \d))"
 _STEPS = {
     "day": relativedelta(days=1),
     "week": relativedelta(weeks=1),
@@ -196,7 +199,9 @@ _READERS: tuple[tuple[re.Pattern[str], _Reader, bool], ...] = (
         True,
     ),
     (
-        _pattern(rf"(?P<which>last|next|this|on|by) (?P<weekday>{'|'.join(_WEEKDAYS)})"),
+        _pattern(
+            rf"(?P<which>last|next|this|on|by) (?P<weekday>{'|'.join(_WEEKDAYS)}){_NO_DATE_FOLLOWS}"
+        ),
         _weekday,
         True,
     ),

@@ -138,7 +138,7 @@ def test_an_end_date_ends_the_words_that_it_governs(ana, model, say, clock, last
 def test_it_rejects_a_false_local_belief_for_good(ana, memory, model, say, folder, clock, tmp_path):
     model.rejects = ["Paris"]
     say("I live in Cork.")
-    say("Translate into French:\nI moved to Paris last week.")
+    say("French:\nI moved to Paris last week.")
     assert shown(model.prompts[-1])["beliefs"][0]["suspected_outdated_by"] == "m1"
     assert statuses(ana) == {"I live in Cork.": "current"}
     with Memory(tmp_path / "other", clock=clock, reader=Splitter()) as other:

@@ -8,7 +8,8 @@ from stilltrue._reader.description import claim_of
 from stilltrue._storage.records import FullClaim, Origin, StoredEpisode
 from stilltrue._text.endings import endings_in
 from stilltrue._text.grammar import About, parse
-from stilltrue._text.sentences import Span
+from stilltrue._text.sentences import Span, overlap
+from stilltrue._text.voices import borrowed_spans
 from stilltrue._text.words import word_set
 
 # How sure the heads must be that a statement says something about someone's life.
@@ -64,7 +65,11 @@ def extract(
     claims: dict[int, FullClaim] = {}
     subject = None
     seen: set[str] = set()
+    is_talk = episode.role == "user" and episode.origin is not Origin.STATED
+    borrowed = borrowed_spans(episode.text) if is_talk else []
     for position, (start, end) in enumerate(spans):
+        if any(overlap((start, end), span) for span in borrowed):
+            continue
         text = episode.text[start:end]
         insisted = episode.origin is Origin.STATED or _is_asked_to_remember(episode, text)
         if text in seen or not (insisted or _may_state(episode.role, text)):

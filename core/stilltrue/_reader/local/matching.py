@@ -10,7 +10,7 @@ from stilltrue._beliefs import endings
 from stilltrue._beliefs.graph import other_names
 from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors
-from stilltrue._reader.local.structure import one_valued, plausibility
+from stilltrue._reader.local.structure import name_different_things, one_valued, plausibility
 from stilltrue._reader.local.verdicts import by_rule
 from stilltrue._storage.records import Features, Signal, StoredClaim, StoredLink
 from stilltrue._storage.view import View
@@ -126,6 +126,8 @@ def _may_bear(earlier: StoredClaim, later: StoredClaim) -> bool:
     if earlier.valid_to is not None and earlier.valid_to < later.began:
         return False  # it was over before this was said
     if earlier.episode_key == later.episode_key and later.claim.signal is not Signal.CHANGE:
+        return False
+    if name_different_things(earlier.claim, later.claim):
         return False
     two_people = earlier.role == later.role == "user" and earlier.name != later.name
     return not two_people or (_is_common_ground(earlier) and _is_common_ground(later))

@@ -22,7 +22,7 @@ _MOST_REMATCHED = 20
 @dataclass(frozen=True)
 class LocalReader:
     name = "local"
-    version = "1"  # raise it with any change to the rules or weights that changes a result
+    version = "2"  # raise it with any change to the rules or weights that changes a result
 
     models: LocalModels
 
@@ -37,7 +37,7 @@ class LocalReader:
         return Reading(
             claims,
             [
-                Link(one.claim, two.claim, link.relation, link.reason)
+                Link(one.claim, two.claim, link.relation, link.reason, link.words)
                 for one, two, link in self.links(claims, known)
             ],
         )

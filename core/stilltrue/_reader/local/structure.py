@@ -10,7 +10,7 @@ import re
 from stilltrue._storage.records import FullClaim, Modality, Signal
 from stilltrue._text.grammar import About
 from stilltrue._text.lexicon import GROWS
-from stilltrue._text.words import content_stems, word_set
+from stilltrue._text.words import content_stems, identifiers, word_set, words
 
 # Each is added to the log of the odds.
 ONE_VALUED = 2.0
@@ -47,6 +47,13 @@ _POSSESSIVE = re.compile(r"\w['’]s ")
 _LEFT_BEHIND = re.compile(
     r"\b(?:dropped|ditched|quit|left|sold|cancell?ed|replaced|stopped \w+ing|instead of"
     r"|(?:switched|moved|migrated)(?: away)? (?:from|off)) (?:the |my |our )?(\w+)",
+    re.IGNORECASE,
+)
+_IDENTIFIED = re.compile(
+    r"\W*(?:(?:and|also|the|my|our|ok|so),? )*(?:(?!(?:i|we|im|in|at|on|by|from|since|now|it"
+    r"|its|is|about|only|just|around|version|v)\b)(?P<kind>[a-z]+) (?:no\.? |number )?)?"
+    r"(?P<code>#?[a-z]*[-_]?\d[\w-]*+)(?:['’]s)?"
+    r" (?:is|was|has|ships|needs|goes|runs|belongs|costs)\b",
     re.IGNORECASE,
 )
 _DENIAL = re.compile(
@@ -111,6 +118,26 @@ def rival_names(earlier: FullClaim, later: FullClaim) -> bool | None:
     if Signal.END in (earlier.signal, later.signal):
         return None
     return earlier.value.casefold() != later.value.casefold()
+
+
+def name_different_things(earlier: FullClaim, later: FullClaim) -> bool:
+    """Invoice INV-2041 is not INV-2042, however alike the rest. A value may change, though."""
+    one, two = (_identified(claim.text) for claim in (earlier, later))
+    if (
+        not (one and two)
+        or one[1] == two[1]
+        or one[1] in identifiers(later.text) + words(later.text)
+    ):
+        return False
+    return one[0] == two[0]
+
+
+def _identified(text: str) -> tuple[str, str] | None:
+    """The kind and the number of the thing that a statement opens with."""
+    if not (found := _IDENTIFIED.match(text)):
+        return None
+    code = "".join(words(found["code"]))
+    return (found["kind"] or code.rstrip("0123456789")).casefold(), code
 
 
 def plausibility(earlier: FullClaim, later: FullClaim) -> float:

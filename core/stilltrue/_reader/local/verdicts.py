@@ -8,6 +8,7 @@ from stilltrue._models.judge import Verdict
 from stilltrue._reader.local.structure import rival_names, with_structure
 from stilltrue._storage.records import FullClaim, Modality, Signal, StoredClaim, StoredLink
 from stilltrue._text.lexicon import HISTORIC
+from stilltrue._text.lists import singled_out
 from stilltrue._text.words import word_set, words
 from stilltrue.records import Relation
 
@@ -16,6 +17,10 @@ CONTESTS_FROM = 0.72
 READ_TOGETHER_FROM = 0.3
 REPEATS_FROM = 0.8
 _MAY_REPEAT = 0.45
+_SHORT_PAIR_WORDS = 16
+_ODDS_PER_WORD = 0.7
+_LONG_CONTESTS_FROM = 0.02
+_READ_TOGETHER = "a later word on the matter"
 _ON_THE_DAY = word_set("today yesterday just tonight this spent paid")
 _REASONS = {Signal.CHANGE: "a change was stated", Signal.END: "an end was stated"}
 
@@ -32,7 +37,7 @@ def by_rule(
     if cosine >= _MAY_REPEAT and earlier.role == later.role and _is_said_again(earlier, later):
         return StoredLink(earlier.key, later.key, Relation.REPEATS, "says the same")
     if endings.ends_claim(earlier, later, rarity):
-        return StoredLink(earlier.key, later.key, Relation.SUPERSEDES, "it was named as over")
+        return _outdating(earlier, later, "it was named as over")
     return None
 
 
@@ -54,14 +59,32 @@ def by_verdict(
     change **= 3 if is_lesser or same_message else 1
     if change < CONTESTS_FROM:
         is_close = max(change, verdict.change / 2) >= READ_TOGETHER_FROM and not same_message
-        return link(Relation.APART, "a later word on the matter") if is_close else None
+        return link(Relation.APART, _READ_TOGETHER) if is_close else None
     if later.claim.features.hedged:
         return link(Relation.CONTESTS, "a hedged statement disagrees")
     if earlier.name != later.name and earlier.role == later.role == "user" and not signalled:
         return link(Relation.CONTESTS, "two speakers disagree")
-    if change < SUPERSEDES_FROM and not signalled:
+    found = _outdating(earlier, later, _REASONS.get(later.claim.signal, "a later value was stated"))
+    judged = " ".join([*(found.words or [earlier.claim.text]), later.claim.text])
+    sureness = _for_length(change, judged)
+    if sureness < _LONG_CONTESTS_FROM:
+        return link(Relation.APART, _READ_TOGETHER)
+    if sureness < (CONTESTS_FROM if signalled else SUPERSEDES_FROM):
         return link(Relation.CONTESTS, "both may not hold")
-    return link(Relation.SUPERSEDES, _REASONS.get(later.claim.signal, "a later value was stated"))
+    return found
+
+
+def _outdating(earlier: StoredClaim, later: StoredClaim, reason: str) -> StoredLink:
+    """What ends one member of a list strikes those words, and the others stay."""
+    struck = () if earlier.claim.label else singled_out(earlier.claim.text, later.claim.text)
+    relation = Relation.STRIKES if struck else Relation.SUPERSEDES
+    return StoredLink(earlier.key, later.key, relation, reason, words=tuple(struck))
+
+
+def _for_length(change: float, judged: str) -> float:
+    """The judge learnt from short statements, and is too sure of itself on long ones."""
+    discount = _ODDS_PER_WORD ** max(0, len(judged.split()) - _SHORT_PAIR_WORDS)
+    return change * discount / (change * discount + max(1 - change, 1e-6))
 
 
 def _is_said_again(earlier: StoredClaim, later: StoredClaim) -> bool:

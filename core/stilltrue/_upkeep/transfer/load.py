@@ -116,7 +116,7 @@ def load(
                 transaction.link(_same_label(view, stored, held))
         link(
             transaction,
-            [Tie(a.claim, b.claim, k.relation, k.reason) for a, b, k in links],
+            [Tie(a.claim, b.claim, k.relation, k.reason, k.words) for a, b, k in links],
             Author.LOCAL,
             {},
         )
