@@ -1,31 +1,39 @@
-"""Fits the local reader's models: python -m training heads|judge|restraint, in that order."""
+"""Fits the local reader's models. Each step writes one file of weights."""
 
 import argparse
 import random
+from pathlib import Path
 
 import numpy as np
 
+from stilltrue._models import deberta
 from stilltrue._models.embedder import CheckedEmbedder
-from stilltrue._models.heads import Heads
 from stilltrue._models.local import WEIGHTS, LocalModels, load_arrays
+from stilltrue._models.pointer import Pointer
+from stilltrue._models.running import map_on_cores
 from training import data
 from training.fit_heads import fit_heads
+from training.lessons import Lessons
 from training.strangers import Statements
 
+_POINTER_RATES = ((1.0, 0.5), (0.7, 0.35), (0.4, 0.0))  # from and to, in each pass
 
-def statements(heads: Heads | None) -> tuple[Statements, dict[str, np.ndarray]]:
-    """Reads every training statement with these heads, or with newly fitted ones."""
-    examples = data.examples()
-    texts = [text for pair in data.pairs() for text in (pair.first, pair.then)]
-    texts = list(dict.fromkeys([*texts, *(example.text for example in examples)]))
-    encodings = dict(zip(texts, CheckedEmbedder().embed(texts), strict=True))
-    arrays = {} if heads else {**fit_heads(examples, encodings), "affinity": np.zeros(1)}
-    return Statements(examples, encodings, heads or Heads(arrays)), arrays
+
+def statements() -> Statements:
+    examples, pairs = data.examples(), data.pairs()
+    texts = [text for pair in pairs for text in (pair.first, pair.then)]
+    texts += [example.text for example in examples]
+    return Statements(examples, _encodings(texts), LocalModels().heads)
+
+
+def _encodings(texts: list[str]) -> dict[str, np.ndarray]:
+    distinct = list(dict.fromkeys(texts))
+    return dict(zip(distinct, CheckedEmbedder().embed(distinct), strict=True))
 
 
 def train_heads() -> None:
-    read, arrays = statements(None)
-    arrays["affinity"] = read.fit_affinity(data.pairs())
+    examples = data.examples()
+    arrays = fit_heads(examples, _encodings([example.text for example in examples]))
     np.savez_compressed(WEIGHTS / "heads.npz", **arrays)
 
 
@@ -33,7 +41,7 @@ def train_judge() -> None:
     from training.fit_judge import fit_judge
 
     pairs = data.pairs()
-    strangers = statements(LocalModels().heads)[0].near_misses(len(pairs) // 5)
+    strangers = statements().near_misses(len(pairs) // 5)
     np.savez_compressed(WEIGHTS / "judge.npz", **fit_judge(pairs + strangers, epochs=2))
 
 
@@ -44,7 +52,7 @@ def train_restraint() -> None:
     """
     from training.fit_judge import fit_judge
 
-    read, pairs = statements(LocalModels().heads)[0], data.pairs()
+    read, pairs = statements(), data.pairs()
     compatible = random.Random(0).sample(data.compatible_pairs(), 6_000) + read.similar_chatter(
         1_500
     )
@@ -60,8 +68,42 @@ def train_restraint() -> None:
     np.savez_compressed(WEIGHTS / "judge.npz", **adapter)
 
 
+def train_pointer(persona_chat: Path, from_pass: int) -> None:
+    """Three passes. Each later one adds the false alarms that the last one's result raises."""
+    from training.fit_pointer import WARM_UP, Fitting
+
+    path = WEIGHTS / "pointer.npz"
+    for number, (high, low) in list(enumerate(_POINTER_RATES))[from_pass - 1 :]:
+        lessons, start = Lessons(persona_chat, seed=number), load_arrays(path) if number else None
+        pairs = lessons.later_pass(_alarms(start, lessons)) if start else lessons.first_pass()
+        fitting = Fitting(start)
+        fitting.one_pass(
+            lessons.roughened(pairs),
+            lambda done, high=high, low=low: min(done / WARM_UP, high - (high - low) * done),
+        )
+        np.savez_compressed(path, **fitting.adapter())
+
+
+def _alarms(adapter: dict[str, np.ndarray], lessons: Lessons) -> list[Pair]:
+    pointer, found = Pointer(deberta.MODEL.fetched(), adapter), []
+    for pairs, most in ((lessons.other_matters(15_000), 5_000), (lessons.unchanged()[::3], 900)):
+        odds = [
+            each.change
+            for each in map_on_cores(pointer.pointing, [(p.first, p.then) for p in pairs])
+        ]
+        print(f"false alarms: {np.mean(np.array(odds) > 0.5):.3f}", flush=True)
+        found += [pairs[row] for row in np.argsort(odds)[-most:]]
+    return found
+
+
 if __name__ == "__main__":
-    steps = {"heads": train_heads, "judge": train_judge, "restraint": train_restraint}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=steps)
-    steps[parser.parse_args().step]()
+    commands = parser.add_subparsers(required=True)
+    for step in (train_heads, train_pointer, train_judge, train_restraint):
+        command = commands.add_parser(step.__name__.removeprefix("train_"))
+        command.set_defaults(step=step)
+        if step is train_pointer:
+            command.add_argument("persona_chat", type=Path, help="the folder with valid.csv")
+            command.add_argument("--from-pass", type=int, choices=(1, 2, 3), default=1)
+    given = vars(parser.parse_args())
+    given.pop("step")(**given)

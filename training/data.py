@@ -18,9 +18,12 @@ class Example:
 
 @dataclass(frozen=True)
 class Pair:
+    """`words` are the outdated ones in `first`, where they are known."""
+
     first: str
     then: str
     verdict: str
+    words: str = ""
 
 
 def rows(pattern: str) -> list[dict[str, str]]:
@@ -39,6 +42,22 @@ def pairs() -> list[Pair]:
     for row in rows("contrasts*.psv"):
         for verdict in ("change", "keep"):
             found += [Pair(row["first"], then, verdict) for then in row[f"{verdict}s"].split(" ~ ")]
+    return found
+
+
+def pointed_pairs() -> list[Pair]:
+    """A line has one earlier message and several later ones or, with `<<`, the reverse."""
+    found = []
+    for path in sorted(FOLDER.glob("changes/*.txt")):
+        for line in path.read_text(encoding="utf-8").splitlines():
+            is_reversed = " << " in line
+            shared, others = line.split(" << " if is_reversed else " || ", 1)
+            for other, label in (each.split(" => ") for each in others.split(" || ")):
+                first, then = (other, shared) if is_reversed else (shared, other)
+                verdict = {"-": "keep", "=": "repeat"}.get(label, "change")
+                if verdict == "change" and label not in first:
+                    raise ValueError(f"{path.name}: {label!r} is not in {first!r}")
+                found.append(Pair(first, then, verdict, label if verdict == "change" else ""))
     return found
 
 

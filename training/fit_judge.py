@@ -36,7 +36,7 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        folder = minilm.model_folder()
+        folder = minilm.MODEL.fetched()
         config = BertConfig.from_json_file(folder / "config.json")
         config.update({"type_vocab_size": 4, "hidden_dropout_prob": 0.0})
         config.attention_probs_dropout_prob = 0.0
@@ -82,7 +82,7 @@ def fit_judge(
     rate = LEARNING_RATE if start is None else LEARNING_RATE / 2
     for name, values in network.adapted_parameters() if start else ():
         values[...] = start[name]
-    tokenizer = load_tokenizer(minilm.model_folder())
+    tokenizer = load_tokenizer(minilm.MODEL.fetched())
     rows = [(*encode(tokenizer, p.first, p.then), Verdict._fields.index(p.verdict)) for p in pairs]
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(trained, rate, weight_decay=0.02)

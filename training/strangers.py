@@ -1,17 +1,16 @@
-"""Pairs of statements that were not written for each other, and the test that tells them apart."""
+"""Pairs of statements that were not written for each other."""
 
 import random
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from stilltrue._models.heads import Heads
 from stilltrue._reader.description import features_of
-from stilltrue._reader.local.matching import affinity, affinity_features
+from stilltrue._reader.local.matching import affinity
 from stilltrue._text.grammar import parse
 from training.data import Example, Pair
 
-RELATED_PAIRS_LET_THROUGH = 0.95
+_RELATED_FROM = 3.5
 _MANY_VALUED = {
     "event",
     "expense",
@@ -26,7 +25,12 @@ _MANY_VALUED = {
 
 
 class Statements:
-    def __init__(self, examples: list[Example], encodings: dict[str, np.ndarray], heads: Heads):
+    def __init__(
+        self,
+        examples: list[Example],
+        encodings: dict[str, np.ndarray],
+        heads: Heads,
+    ):
         self.encodings, self.heads = encodings, heads
         self.features = {
             text: features_of(text, heads.read(text, encoding), parse(text, heads.common_words))
@@ -41,23 +45,6 @@ class Statements:
     def _inputs(self, first: str, then: str) -> tuple:
         cosine = float(self.encodings[first] @ self.encodings[then])
         return cosine, self.features[first], self.features[then]
-
-    def fit_affinity(self, pairs: list[Pair]) -> np.ndarray:
-        """Tells pairs that change or repeat from random ones."""
-        shuffler = random.Random(0)
-        related = [(pair.first, pair.then) for pair in pairs if pair.verdict != "keep"]
-        unrelated = [[each.text for each in shuffler.sample(self.facts, 2)] for _ in range(60_000)]
-        rows = np.array(
-            [
-                affinity_features(*self._inputs(*two), self.heads.rarity)
-                for two in related + unrelated
-            ]
-        )
-        model = LogisticRegression(C=10).fit(rows, np.arange(len(rows)) < len(related))
-        scores = rows @ model.coef_[0]
-        bar = np.quantile(scores[: len(related)], 1 - RELATED_PAIRS_LET_THROUGH)
-        print(f"affinity lets through {np.mean(scores[len(related) :] >= bar):.3f} of random pairs")
-        return np.append(model.coef_[0], -bar)
 
     def similar_chatter(self, count: int) -> list[Pair]:
         """Remarks that resemble each other. The heads let a few such through as claims."""
@@ -74,12 +61,10 @@ class Statements:
         shuffler, found = random.Random(0), []
         while len(found) < count:
             first, then = shuffler.sample(self.facts, 2)
-            if (
-                first.group == then.group
-                or affinity(*self._inputs(first.text, then.text), self.heads) < 0
-            ):
-                continue
             cosine, one, two = self._inputs(first.text, then.text)
+            score = affinity(cosine, one, two, self.heads.rarity)
+            if first.group == then.group or score < _RELATED_FROM:
+                continue
             kinds = first.labels["attribute"], then.labels["attribute"]
             # Two homes or two jobs may well conflict, so only safe pairs get the label.
             if kinds[0] == kinds[1]:

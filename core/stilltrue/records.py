@@ -50,7 +50,8 @@ class Relation(StrEnum):
     REPEATS = "repeats"
     SUPERSEDES = "supersedes"
     STRIKES = "strikes"  # it outdates some words of the earlier one, and the rest holds
-    CONTESTS = "contests"
+    CONTESTS = "contests"  # they disagree, and either may be right
+    DOUBTS = "doubts"  # it may outdate the earlier one, and holds in any case
     YIELDS = "yields"  # it tells of an older state, so the earlier one wins
     APART = "apart"  # both hold, and are best read together
 

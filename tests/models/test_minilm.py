@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from stilltrue import ModelError
-from stilltrue._models import minilm
-from stilltrue._models.minilm import DIMENSIONS, WEIGHTS, MiniLM, model_folder
+from stilltrue._models.hub import cache_folder
+from stilltrue._models.minilm import DIMENSIONS, MODEL, WEIGHTS, MiniLM
 
 
 @pytest.fixture
 def copied_cache(tmp_path, monkeypatch):
     """The two files that are needed, with none of the hub's own records."""
-    source = model_folder()
-    copy = tmp_path / source.relative_to(minilm.cache_folder())
+    source = MODEL.fetched()
+    copy = tmp_path / source.relative_to(cache_folder())
     (copy / WEIGHTS).parent.mkdir(parents=True)
     for name in (WEIGHTS, "tokenizer.json"):
         (copy / name).write_bytes((source / name).read_bytes())
@@ -48,14 +48,14 @@ def test_no_texts_give_no_rows():
 
 
 def test_a_copied_cache_is_enough(copied_cache):
-    assert model_folder() == copied_cache
+    assert MODEL.fetched() == copied_cache
     assert MiniLM().embed(["I live in Cork."]).shape == (1, DIMENSIONS)
 
 
 def test_a_missing_file_names_the_remedy(copied_cache):
     (copied_cache / WEIGHTS).unlink()
     with pytest.raises(ModelError, match="STILLTRUE_CACHE"):
-        model_folder()
+        MODEL.fetched()
 
 
 def test_a_damaged_file_names_the_remedy(copied_cache):

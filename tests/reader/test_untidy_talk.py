@@ -1,5 +1,7 @@
 """The default reader takes no more from a message than its writer said of their own life."""
 
+import re
+
 import pytest
 
 from tests.readers import belief_id, statuses
@@ -125,3 +127,85 @@ def test_a_written_date_says_which_weekday_is_meant(ana, say, clock):
     say(text := "My driving test is on Thursday, 14 August.")
     clock.advance(days=30)
     assert statuses(ana) == {text: "current"} and "June 2025)" not in ana.recall("test").text
+
+
+def asked(question):
+    return {"role": "assistant", "content": question}
+
+
+def outdated(scope, words):
+    """Whether no current belief holds the words unstruck."""
+    held = (re.sub("~~.*?~~", "", each.text) for each in scope.beliefs(status="current"))
+    return not any(words in text for text in held)
+
+
+@pytest.mark.parametrize(
+    ("first", "old", "talk"),
+    [
+        ("I live in Cork.", "Cork", [asked("Which town do you live in these days?"), "Bilbao"]),
+        ("My rent is 900 a month.", "900", ["the rent went up", asked("To what?"), "1050"]),
+        ("I work at Ferrum.", "Ferrum", [asked("Are you still at Ferrum?"), "nope"]),
+    ],
+)
+def test_a_short_answer_takes_its_meaning_from_the_question(ana, say, first, old, talk):
+    say(first, talk)
+    assert outdated(ana, old) and statuses(ana)[talk[-1]] == "current"
+
+
+@pytest.mark.parametrize(
+    "talk",
+    [
+        [asked("Are you still at Ferrum?"), "yep"],
+        [asked("Which format would you like?"), "a table"],
+        [asked("Where do you work?"), "rather not say"],
+    ],
+)
+def test_other_short_answers_change_nothing(ana, say, talk):
+    say("I work at Ferrum.", talk)
+    assert statuses(ana) == {"I work at Ferrum.": "current"}
+
+
+@pytest.mark.parametrize("correction", ["no wait, friday", "*friday", "sorry, I meant Friday"])
+def test_a_correction_applies_to_what_was_just_said(ana, say, correction):
+    say(["My driving lesson is on Wednesday.", correction])
+    assert outdated(ana, "Wednesday") and "friday" in ana.recall("driving lesson").text.lower()
+
+
+def test_a_pronoun_is_the_person_of_the_turn_before(ana, say):
+    say(["My neighbour Oda is a midwife.", asked("How nice."), "She keeps bees."])
+    assert [belief.subject for belief in ana.beliefs()] == ["oda", "oda"]
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ("I sell insurance.", "Sold four policies today, so I'm done for the week."),
+        ("I don't drink.", "had a sip of champagne at the christening, just to be polite"),
+        ("I play the cello.", "just started learning the banjo"),
+        ("I drive a Skoda.", "my brother sold his Skoda and got a van"),
+        ("I live in Ghent.", "we're in Lisbon till sunday, any tips for dinner?"),
+    ],
+)
+def test_what_only_looks_like_a_change_leaves_the_fact(ana, say, first, then):
+    say(first, then)
+    assert statuses(ana)[first] == "current"
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "old"),
+    [
+        (
+            "i get the bus to work",
+            "been cycling to work since easter, which panniers are good?",
+            "bus",
+        ),
+        ("I've read 12 books this year.", "By the way, I'm at 19 books for the year.", "12 books"),
+        ("my boyfriend Teo is a chef", "Teo and i split up", "boyfriend"),
+        ("deploys go out on tuesdays", "we deploy every friday these days", "tuesdays"),
+    ],
+)
+def test_a_change_told_in_passing_is_found(ana, say, first, then, old):
+    say(first)
+    assert not outdated(ana, old)
+    say(then)
+    assert outdated(ana, old)

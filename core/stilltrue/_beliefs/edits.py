@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import partial
 
 from stilltrue._beliefs.reconciler import bridges, reconcile
+from stilltrue._beliefs.rivalry import DISPUTES
 from stilltrue._beliefs.strikes import struck_spans, with_strikes
 from stilltrue._models.vectors import Vectors
 from stilltrue._storage.records import (
@@ -255,13 +256,13 @@ def _describe(view: View, added: list[int], restated: list[StoredClaim]) -> list
         else:
             note(stored, "reinforced", "repeats a belief")
     for stored in restated:
-        cause = Relation.CONTESTS if stored.status is Status.CONTESTED else Relation.SUPERSEDES
+        causes = DISPUTES if stored.status is Status.CONTESTED else (Relation.SUPERSEDES,)
         links = (
             link
             for key in view.beliefs[stored.belief_id]
             for link in view.links.get(key, {}).values()
         )
-        reason = next((link.reason for link in links if link.relation is cause), "")
+        reason = next((link.reason for link in links if link.relation in causes), "")
         action = "restored" if stored.status is Status.CURRENT else stored.status.value
         note(stored, action, reason or f"now {stored.status.value}")
     return list(changes.values())

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from stilltrue._beliefs.rivalry import RIVALRIES, neighbours, wins
+from stilltrue._beliefs.rivalry import DISPUTES, RIVALRIES, neighbours, questions, wins
 from stilltrue._beliefs.status import belief_record
 from stilltrue._beliefs.strikes import strikers
 from stilltrue._storage.records import Author, StoredClaim
@@ -64,16 +64,12 @@ def _version(view: View, evidence: Evidence, now: datetime) -> Version:
     if belief.status is Status.SUPERSEDED:
         causes = [(link, other) for link, other in links if wins(link, other)]
     elif belief.status is Status.CONTESTED:
-        causes = [
-            (link, other)
-            for link, other in links
-            if link.relation is Relation.CONTESTS and other.valid_to is None
-        ]
+        causes = [(link, other) for link, other in links if questions(link, other)]
     elif belief.status is Status.CURRENT:
         causes = [
             (link, other)
             for link, other in links
-            if link.relation is not Relation.CONTESTS and not wins(link, other)
+            if link.relation not in DISPUTES and not wins(link, other)
         ]
     else:
         causes = []

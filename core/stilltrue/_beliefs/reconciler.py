@@ -43,6 +43,7 @@ def reconcile(view: View, touched: Iterable[int], new: Container[int] = ()) -> l
     claims = sorted(_connected(view, touched), key=lambda stored: stored.order)
     belief_of: dict[int, _Belief] = {}
     disputes: list[StoredLink] = []
+    doubts: dict[_Belief, list[_Belief]] = {}
     for stored in claims:
         links = [
             link for other, link in view.links.get(stored.key, {}).items() if other in belief_of
@@ -57,6 +58,10 @@ def reconcile(view: View, touched: Iterable[int], new: Container[int] = ()) -> l
             if link.relation is Relation.REPEATS and belief.admits(stored)
         ]
         own = _merged(repeated, belief_of)
+        doubts.pop(own, None)  # said again, it is beyond the doubts that came before
+        for link, belief in earlier:
+            if link.relation is Relation.DOUBTS and belief is not own:
+                doubts.setdefault(belief, []).append(own)
         own.add(stored)
         belief_of[stored.key] = own
         if any(link.relation is Relation.YIELDS and won.is_open for link, won in earlier):
@@ -70,6 +75,8 @@ def reconcile(view: View, touched: Iterable[int], new: Container[int] = ()) -> l
         if one is not other and one.is_open and other.is_open
         for belief in (one, other)
     }
+    # A doubt outlasts the statement that raised it, unless that was never true.
+    contested |= {one for one, by in doubts.items() if not all(each.retracted_at for each in by)}
     return [
         changed
         for belief in dict.fromkeys(belief_of.values())

@@ -1,4 +1,4 @@
-"""Who displaced or disputes a belief, and the links that decide between two."""
+"""Who displaced or questions a belief, and the links that decide between two."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,8 +6,9 @@ from stilltrue._storage.records import Author, StoredClaim, StoredLink
 from stilltrue._storage.view import View
 from stilltrue.records import Relation, Status
 
-OUTDATING = (Relation.SUPERSEDES, Relation.STRIKES, Relation.CONTESTS)
-RIVALRIES = (Relation.SUPERSEDES, Relation.YIELDS, Relation.CONTESTS)
+DISPUTES = (Relation.CONTESTS, Relation.DOUBTS)
+OUTDATING = (Relation.SUPERSEDES, Relation.STRIKES, *DISPUTES)
+RIVALRIES = (Relation.SUPERSEDES, Relation.YIELDS, *DISPUTES)
 
 
 def neighbours(
@@ -25,12 +26,17 @@ def wins(link: StoredLink, stored: StoredClaim) -> bool:
     return link.relation is (Relation.SUPERSEDES if stored.key == link.later else Relation.YIELDS)
 
 
+def questions(link: StoredLink, other: StoredClaim) -> bool:
+    """Whether `other` puts the claim at the link's far end in question."""
+    if link.relation is Relation.DOUBTS:
+        return other.key == link.later and other.status is not Status.RETRACTED
+    return link.relation is Relation.CONTESTS and other.valid_to is None
+
+
 def disputing(view: View, evidence: Sequence[StoredClaim]) -> list[str]:
-    """The ids of the open beliefs that contest this one."""
+    """The ids of the beliefs that contest this one."""
     found = (
-        other.belief_id
-        for link, other in neighbours(view, evidence)
-        if link.relation is Relation.CONTESTS and other.valid_to is None
+        other.belief_id for link, other in neighbours(view, evidence) if questions(link, other)
     )
     return list(dict.fromkeys(found))
 

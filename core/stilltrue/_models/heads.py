@@ -61,7 +61,6 @@ class Heads:
     def __init__(self, arrays: dict[str, np.ndarray]) -> None:
         self.common_words = frozenset(arrays["common_words"].tolist())
         self.rarity = dict(zip(arrays["stems"].tolist(), arrays["rarity"].tolist(), strict=True))
-        self.affinity_weights: list[float] = arrays["affinity"].tolist()
         self.attributes = tuple(name for name in arrays["attribute"].tolist() if name != "none")
         self._rows = {feature: row for row, feature in enumerate(arrays["features"].tolist())}
         self._of_encoding = arrays["of_encoding"].astype(np.float32)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from stilltrue._models import minilm
-from stilltrue._models.running import open_session
+from stilltrue._models.running import open_session, quantised
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
 _TOKENS_EACH = 48
 _CLS, _SEP = 101, 102
-_WEIGHT_RANGE = 63  # seven bits: eight overflow in the processor's 16-bit sums
 
 
 class Verdict(NamedTuple):
@@ -89,9 +88,7 @@ def _adapted(path: Path, adapter: dict[str, np.ndarray]) -> bytes:
     for name, (stored_as, values) in weights_of(graph).items():
         if f"{name}.down" in adapter:
             down, up = (adapter[f"{name}.{part}"].astype(np.float32) for part in ("down", "up"))
-            merged = values + down @ up
-            scale = np.abs(merged).max(axis=0) / _WEIGHT_RANGE
-            changed[f"{stored_as}_quantized"] = np.round(merged / scale).astype(np.int8)
+            changed[f"{stored_as}_quantized"], scale = quantised(values + down @ up)
             changed[f"{stored_as}_scale"] = scale
             changed[f"{stored_as}_zero_point"] = np.zeros(len(scale), np.int8)
         elif name == TOKEN_TYPES:

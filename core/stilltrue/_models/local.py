@@ -1,19 +1,22 @@
-"""The small models that ship with the package. Whatever needs them is handed a `LocalModels`."""
+"""The local reader's models. Whatever needs them is handed a `LocalModels`."""
 
+import logging
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from stilltrue._models import minilm
+from stilltrue._models import deberta, minilm
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.heads import Heads
 from stilltrue._models.judge import Judge, Verdict
+from stilltrue._models.pointer import Pointer, Pointing
 from stilltrue._models.running import loading, map_on_cores
 from stilltrue.errors import ModelError
 
 WEIGHTS = Path(__file__).parent / "weights"
+logger = logging.getLogger(__name__)
 
 
 class LocalModels:
@@ -25,6 +28,7 @@ class LocalModels:
     def __init__(self, embedder: CheckedEmbedder | None = None, weights: Path = WEIGHTS) -> None:
         self.encoder = embedder if embedder and embedder.is_default else CheckedEmbedder()
         self._weights = weights
+        self.lacks_pointer = False
 
     @property
     def heads(self) -> Heads:
@@ -36,6 +40,31 @@ class LocalModels:
         with loading():
             model = _load_judge(self._weights)
         return map_on_cores(model.verdict, pairs)
+
+    def has_pointer(self) -> bool:
+        """Tries once to download its model. After that, it only looks whether that has come."""
+        if self.lacks_pointer and not deberta.MODEL.is_here:
+            return False
+        try:
+            self._pointer()
+        except ModelError as error:
+            if not self.lacks_pointer:
+                logger.warning(
+                    "%s Until then, fewer changes are noticed; `stilltrue reread` catches up.",
+                    error,
+                )
+            self.lacks_pointer = True
+        else:
+            self.lacks_pointer = False
+        return not self.lacks_pointer
+
+    def point(self, pairs: Sequence[tuple[str, str]]) -> list[Pointing]:
+        return map_on_cores(self._pointer().pointing, pairs)
+
+    def _pointer(self) -> Pointer:
+        folder = deberta.MODEL.fetched()  # without the lock: a recall mustn't wait for a download
+        with loading():
+            return _load_pointer(folder, self._weights)
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
@@ -50,11 +79,16 @@ def _load_heads(weights: Path) -> Heads:
 
 @cache
 def _load_judge(weights: Path) -> Judge:
-    folder = minilm.model_folder()
+    folder = minilm.MODEL.fetched()
     try:
         return Judge(folder, load_arrays(weights / "judge.npz"))
     except Exception as error:
-        raise ModelError(
-            f"The reconciler's model can't be built from {folder} ({type(error).__name__}). "
-            "Delete that folder, and it will be downloaded again."
-        ) from error
+        raise minilm.MODEL.damaged(error) from error
+
+
+@cache
+def _load_pointer(folder: Path, weights: Path) -> Pointer:
+    try:
+        return Pointer(folder, load_arrays(weights / "pointer.npz"))
+    except Exception as error:
+        raise deberta.MODEL.damaged(error) from error

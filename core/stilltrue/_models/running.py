@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence, Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
@@ -50,6 +52,12 @@ def open_session(model: Path | bytes) -> "InferenceSession":
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # so it survives a fork
     options.enable_mem_pattern = False  # it would keep a plan for each length of input
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def quantised(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Its integers, and a scale a column. Seven bits: eight overflow a processor's 16-bit sums."""
+    scale = np.abs(matrix).max(axis=0) / 63
+    return np.round(matrix / scale).astype(np.int8), scale
 
 
 T = TypeVar("T", bound=Sized)

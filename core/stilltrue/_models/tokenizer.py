@@ -47,6 +47,12 @@ def token_counter(tokenizer: str | CountTokens | None) -> CountTokens:
     return count
 
 
+def has_vocabulary() -> bool:
+    """Downloads the default one, if it isn't cached."""
+    with loading():
+        return _encoding(DEFAULT_ENCODING) is not None
+
+
 def _guarded(tokenizer: CountTokens) -> CountTokens:
     def count(text: str) -> int:
         try:

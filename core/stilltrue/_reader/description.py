@@ -15,7 +15,6 @@ from stilltrue._storage.records import Features, FullClaim, Modality, Origin, Si
 from stilltrue._text import lexicon, slots
 from stilltrue._text.dates import find_periods
 from stilltrue._text.emotion import emotional_weight
-from stilltrue._text.endings import endings_in
 from stilltrue._text.grammar import About, Parse, parse, people, terms
 from stilltrue._text.lexicon import HISTORIC
 from stilltrue._text.sentences import Span
@@ -51,8 +50,8 @@ def described(
 
 
 def with_readers_word(found: FullClaim, given: Claim) -> FullClaim:
-    """An application's reader has the last word on all that it can say, and on what has ended."""
-    features = replace(found.features, ends=())
+    """An application's reader has the last word on all that it can say."""
+    features = found.features
     if attribute := storable(given.attribute):
         tags = (
             *(t for t in features.tags if not t.startswith("attribute:")),
@@ -83,10 +82,7 @@ def features_of(text: str, reading: Tagging, parsed: Parse) -> Features:
     tags += [f"need:{name}" for name, share in needs.items() if share >= 0.2]
     tags += [f"entity:{name}" for name in sorted(people(parsed.tokens))]
     tags += sorted({f"alias:{name}" for pair in aliases for name in pair})
-    ends = endings_in(text)
-    tags += sorted({f"ends:{term}" for ending in ends for term in ending.terms})
     return Features(
-        ends=tuple(ends),
         about=parsed.about,
         who=tuple(sorted(parsed.who)),
         plural=bool(parsed.subject) and parsed.subject[0].word.split("'")[0] in ("we", "our"),

@@ -21,6 +21,9 @@ from stilltrue.records import Claim, Episode, Reading, Status
 
 Look = Callable[[], AbstractContextManager[View]]
 
+# Ends the version of a reading that was made without a model that the reader would have used.
+WARY = "-wary"
+
 # Until they are written, episodes and claims go by numbers above any that the ledger will reach.
 _UNWRITTEN_EPISODE = 1 << 42
 _UNWRITTEN_CLAIM = 1 << 18

@@ -1,11 +1,9 @@
 """Quotes passages and beliefs so that nothing outdated stands as current."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
-from functools import cached_property, lru_cache
 
-from stilltrue._beliefs import endings
 from stilltrue._beliefs.status import sources, status_at
 from stilltrue._beliefs.strikes import strikers, struck_spans
 from stilltrue._recall.entry import Entry
@@ -13,7 +11,7 @@ from stilltrue._recall.rank import Parts
 from stilltrue._storage.records import StoredClaim, StoredEpisode, worst
 from stilltrue._storage.view import View
 from stilltrue._text.sentences import Span, overlap, trimmed
-from stilltrue._text.words import content_stems, fingerprint, words
+from stilltrue._text.words import fingerprint, words
 from stilltrue.records import Kind, Relation, Status
 
 # A belief from a message this short is quoted with all of it.
@@ -90,6 +88,8 @@ class Quoter:
             found = self.successors(stored)
         elif status is Status.CONTESTED:
             found = list(self._linked(stored, Relation.CONTESTS, later_only=False))
+            for doubting in self._linked(stored, Relation.DOUBTS, later_only=True):
+                found += [doubting, *self.successors(doubting)]
         else:
             found = list(self._linked(stored, Relation.APART, later_only=True))
         striking = [by for _, by in strikers(self._view, stored.belief_id)]
@@ -112,35 +112,6 @@ class Quoter:
             old, *new = (f" {fingerprint(each.claim.value)} " in said for each in held)
             if old and not any(new):
                 entry.status, entry.until = self.status(stored), stored.valid_to
-
-    def mark_if_ended(self, entry: Entry, rarity: Mapping[str, float]) -> StoredClaim | None:
-        """Words that never became a belief also go out of date when they are named as over."""
-        if entry.status is not Status.CURRENT or entry.role != "user" or not entry.at:
-            return None
-        folded = entry.text.casefold()
-        if not any(opening in folded for opening in self._ended_words):
-            return None
-        unclaimed = entry.text
-        for stored in self._view.claims_in(entry.episode_key):
-            unclaimed = unclaimed.replace(self._view.quote(stored), "")
-        stems = _stems(unclaimed)
-        for ender in endings.enders(self._view, stems):
-            if (
-                (entry.at, entry.episode_key) < (ender.at, ender.episode_key)
-                and (ender.role, ender.name) == (entry.role, entry.name)
-                and self.is_known(ender)
-                and endings.ends(ender, unclaimed, stems, rarity)
-            ):
-                entry.status, entry.until = Status.SUPERSEDED, ender.at
-                return ender
-        return None
-
-    @cached_property
-    def _ended_words(self) -> set[str]:
-        """How each word that was named as over begins. Most passages hold none."""
-        enders = (self._view.claims[key].claim for key in self._view.endings)
-        named = (each.terms for claim in enders for each in claim.features.ends)
-        return {term[: max(3, len(term) - 1)] for terms in named for term in terms}
 
     def _is_said(self, stored: StoredClaim) -> bool:
         return not self._past or stored.began <= self._moment
@@ -187,11 +158,6 @@ class Quoter:
                 if (note := stored.claim.note) and note not in (entry.note or ""):
                     entry.note = f"{entry.note}; {note}" if entry.note else note
         return entry
-
-
-@lru_cache(maxsize=4_096)
-def _stems(text: str) -> frozenset[str]:
-    return content_stems(text)
 
 
 def _gaps(text: str, span: Span, claims: list[StoredClaim]) -> Iterator[Span]:

@@ -131,7 +131,7 @@ class Recaller:
                     found.problems.append(str(error))
                 else:
                     entries += select(
-                        view, cues, matches, heads, budget=request.budget, moment=moment, past=past
+                        view, cues, matches, budget=request.budget, moment=moment, past=past
                     )
             if scope != request.scopes[0]:
                 for entry in {each for own in entries for each in (own, *own.companions)}:

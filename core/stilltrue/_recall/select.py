@@ -5,7 +5,6 @@ from datetime import datetime
 
 from stilltrue._beliefs import values
 from stilltrue._beliefs.decay import strength
-from stilltrue._models.heads import Heads
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.matches import Matches
@@ -41,7 +40,6 @@ def select(
     view: View,
     cues: Cues,
     matches: Matches,
-    heads: Heads,
     *,
     budget: int,
     moment: datetime,
@@ -83,7 +81,7 @@ def select(
         held = STRENGTH_WEIGHT * strength(view, [stored], moment)
         entries.append(quoter.belief(stored, {**beliefs[stored.key], "strength": held}))
     outdated += [view.claims[key] for key in beliefs if view.claims[key].status is Status.RETRACTED]
-    return _finished(view, cues, quoter, entries, outdated, heads)
+    return _finished(view, cues, quoter, entries, outdated)
 
 
 def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> list[Entry]:
@@ -133,12 +131,7 @@ def _live_hits(
 
 
 def _finished(
-    view: View,
-    cues: Cues,
-    quoter: Quoter,
-    entries: list[Entry],
-    outdated: list[StoredClaim],
-    heads: Heads,
+    view: View, cues: Cues, quoter: Quoter, entries: list[Entry], outdated: list[StoredClaim]
 ) -> list[Entry]:
     by_belief = {entry.id: entry for entry in entries if entry.kind is Kind.BELIEF}
     kept = []
@@ -150,8 +143,6 @@ def _finished(
             continue  # the same question, asked before
         if outdated:
             quoter.mark_if_echo(entry, outdated)
-        is_passage = entry.kind is Kind.EPISODE
-        ender = quoter.mark_if_ended(entry, heads.rarity) if is_passage and view.endings else None
         if entry.status is Status.RETRACTED:
             continue
         if feeling := emotional_weight(entry.text):
@@ -170,8 +161,6 @@ def _finished(
             if relative.episode_key != episode.key
             and not _is_in_conversation(view, cues, relative.episode_key)
         )
-        if ender:
-            entry.companions = (by_belief.get(ender.belief_id) or quoter.belief(ender, {}),)
         for companion in entry.companions:
             # Whoever cuts the list short must not keep the older word and lose the newer.
             lead = entry.score - companion.score

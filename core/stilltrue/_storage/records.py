@@ -7,7 +7,6 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from stilltrue._models.vectors import Vectors
-from stilltrue._text.endings import Ending
 from stilltrue._text.grammar import About
 from stilltrue._text.sentences import Span
 from stilltrue.records import Claim, Episode, Relation, Status
@@ -169,7 +168,6 @@ class Features:
     changes: float = 0.0
     hedged: bool = False
     aliases: tuple[tuple[str, str], ...] = ()
-    ends: tuple[Ending, ...] = ()
     nodes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
 

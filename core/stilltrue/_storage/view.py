@@ -100,7 +100,6 @@ class View:
         self.labels: dict[str, set[int]] = {}
         self.tags: dict[str, set[int]] = {}
         self.terms: dict[str, set[int]] = {}
-        self.endings: set[int] = set()
         self.links: dict[int, dict[int, StoredLink]] = {}
         self.proposed: dict[tuple[int, int], dict[Author, StoredLink]] = {}
         self.decisions: dict[int, tuple[UserDecision, ...]] = {}
@@ -228,8 +227,6 @@ class View:
         for term in stored.claim.features.terms:
             self.terms.setdefault(term, set()).add(stored.key)
         self.may_have_strikes |= bool(stored.claim.lapses)
-        if stored.claim.features.ends:
-            self.endings.add(stored.key)
         if encoding is not None:
             self.encodings.put(stored.key, encoding)
 
@@ -279,7 +276,6 @@ class View:
             return
         if self.claim_keys.get(stored.id) == key:
             del self.claim_keys[stored.id]
-        self.endings.discard(key)
         _discard(self.claims_of, stored.episode_key, key)
         _discard(self.beliefs, stored.belief_id, key)
         if stored.claim.label is not None:

@@ -9,6 +9,7 @@ from stilltrue._beliefs.status import status_at
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.local import LocalModels
 from stilltrue._models.tokenizer import CountTokens
+from stilltrue._reader.interface import WARY
 from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger import episodes, integrity, jobs, scopes, settings
 from stilltrue._storage.ledger.database import Ledger
@@ -93,6 +94,10 @@ def _models(
     models.heads.read(_PROBE, models.encoder.embed([_PROBE])[0])
     models.judge([(_PROBE, _PROBE)])
     detail = f"{embedder.name} and the local reader run"
+    if models.has_pointer():
+        models.point([(_PROBE, _PROBE)])
+    else:
+        detail += ", but without its larger model, which 'stilltrue fetch' downloads"
     if count_tokens(_PROBE) == len(_PROBE):
         detail += "; tokens are counted as bytes, which wastes budget"
     if name := foreign_embedder(ledger, embedder):
@@ -108,7 +113,8 @@ def _reader(ledger: Ledger, reader: str) -> str:
         return f"the store has its own, {name!r}, which can't be checked from here"
     with ledger.read() as connection:
         counts = episodes.count_by_reader(connection)
-    if behind := sum(count for each, count in counts.items() if each != reader):
+    best = reader.removesuffix(WARY)
+    if behind := sum(count for each, count in counts.items() if each not in (reader, best)):
         return (
             f"{behind:,} of {sum(counts.values()):,} messages were read by another version than "
             f"{reader}. 'stilltrue reread' brings them up to date, and --dry-run shows how"

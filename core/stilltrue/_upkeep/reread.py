@@ -46,6 +46,7 @@ class Rereader:
     llm: Interpreter | None = None
 
     def run(self, names: Sequence[str], report: Progress | None, *, dry_run: bool) -> Rereading:
+        self.interpreter.prepare()
         changes: dict[str, tuple[Change, ...]] = {}
         messages = queued = 0
         for name in names:
@@ -109,7 +110,7 @@ class Rereader:
 
     def _is_behind(self, view: View, key: int) -> bool:
         episode = view.episodes.get(key)
-        return bool(episode and episode.is_message and episode.reader != self.interpreter.signature)
+        return bool(episode and episode.is_message and not self.interpreter.has_read(episode))
 
     def _catch_up(self, shown: View, view: View, changed: set[int]) -> None:
         """Copies the `changed` episodes, and other writers', less the claims still to be read."""

@@ -24,7 +24,11 @@ from stilltrue._write.reading import Proposal, Tie, Understanding
 from stilltrue.errors import ModelError
 from stilltrue.records import Relation
 
-_BACKFILLED = {Relation.YIELDS: Relation.SUPERSEDES, Relation.STRIKES: Relation.APART}
+_BACKFILLED = {
+    Relation.YIELDS: Relation.SUPERSEDES,
+    Relation.STRIKES: Relation.APART,
+    Relation.DOUBTS: Relation.APART,
+}
 logger = logging.getLogger(__name__)
 
 
@@ -112,7 +116,7 @@ def link(
         if words and _leaves_nothing(earlier.claim.text, words):
             relation, words = Relation.SUPERSEDES, ()
         elif any(_stands_twice(each, earlier.claim.text) for each in words):
-            relation, words = Relation.CONTESTS, ()  # striking the wrong "5 mg" would hide a fact
+            relation, words = Relation.DOUBTS, ()  # striking the wrong "5 mg" would hide a fact
         reason = tie.reason or relation.value
         edits.link([StoredLink(earlier.key, later.key, relation, reason, author, words)])
 

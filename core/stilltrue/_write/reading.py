@@ -11,7 +11,7 @@ from stilltrue._arguments import storable
 from stilltrue._models.embedder import CheckedEmbedder, EmbeddingCache
 from stilltrue._models.local import LocalModels
 from stilltrue._models.vectors import Vectors
-from stilltrue._reader.interface import Known, Look, Reader, Review, signature
+from stilltrue._reader.interface import WARY, Known, Look, Reader, Review, signature
 from stilltrue._storage.records import Author, FullClaim, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._text.quoting import locate
@@ -78,10 +78,22 @@ class Interpreter:
         self, reader: Reader, author: Author, embedder: CheckedEmbedder, models: LocalModels
     ) -> None:
         self.reader = reader
-        self.signature = signature(reader)
         self._author = author
         self._embedder = embedder
         self._models = models
+
+    @property
+    def signature(self) -> str:
+        return signature(self.reader)
+
+    def prepare(self) -> None:
+        """Looks again for a model that the reader has had to do without."""
+        if self._models.lacks_pointer:
+            self._models.has_pointer()
+
+    def has_read(self, episode: StoredEpisode) -> bool:
+        """As well as it could now, or better."""
+        return episode.reader in (self.signature, self.signature.removesuffix(WARY))
 
     def analyse(self, episodes: Sequence[StoredEpisode], look: Look) -> Analysis:
         """Embeds and reads new messages. Either works while the other's model is down."""
@@ -146,7 +158,7 @@ class Interpreter:
             claims[id] = fitting.fit(claims[id])
             found.pieces |= {(id, span): pieces for span, pieces in fitting.pieces.items()}
         fitted = [
-            replace(claim, author=self._author, reader=self.signature)
+            replace(claim, author=self._author, reader=found.reader)
             for episode in episodes
             for claim in claims[episode.id]
         ]

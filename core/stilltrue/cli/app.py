@@ -36,6 +36,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "reindex": upkeep.reindex,
     "stats": upkeep.stats,
     "doctor": upkeep.doctor,
+    "fetch": upkeep.fetch,
     "migrate": transfer.migrate,
     "ui": upkeep.ui,
 }

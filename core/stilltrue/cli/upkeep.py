@@ -1,5 +1,6 @@
 """Commands that work on a whole store: its upkeep, its health and the inspector."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -134,6 +135,22 @@ def doctor(store: Store, as_json: AsJson = False) -> None:
     output.print_result({"ok": is_well, "checks": checks}, *lines, as_json=as_json)
     if not is_well:
         raise typer.Exit(1)
+
+
+def fetch() -> None:
+    """Download the models and the tokenizer's vocabulary ahead, for an image or an offline host."""
+    from stilltrue._models import deberta, minilm
+    from stilltrue._models.hub import cache_folder
+    from stilltrue._models.tokenizer import has_vocabulary
+
+    for model in (minilm.MODEL, deberta.MODEL):
+        model.fetched()
+    output.say(f"The models are in {cache_folder()}.")
+    if not has_vocabulary():
+        raise ModelError("the tokenizer's vocabulary can't be downloaded.")
+    folder = os.environ.get("TIKTOKEN_CACHE_DIR")
+    where = folder or "tiktoken's temporary cache. Set TIKTOKEN_CACHE_DIR to keep it elsewhere"
+    output.say(f"The tokenizer's vocabulary is in {where}.")
 
 
 def ui(

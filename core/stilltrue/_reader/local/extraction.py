@@ -6,7 +6,6 @@ from stilltrue._models.heads import Heads, Tagging
 from stilltrue._models.vectors import Vectors
 from stilltrue._reader.description import claim_of
 from stilltrue._storage.records import FullClaim, Origin, StoredEpisode
-from stilltrue._text.endings import endings_in
 from stilltrue._text.grammar import About, parse
 from stilltrue._text.sentences import Span, overlap
 from stilltrue._text.voices import borrowed_spans
@@ -59,11 +58,14 @@ _ABOUT_THE_USER = re.compile(r"^\W*(?:the )?(?:user|customer|you|your)\b", re.IG
 
 
 def extract(
-    episode: StoredEpisode, spans: list[Span], encodings: Vectors, heads: Heads
+    episode: StoredEpisode,
+    spans: list[Span],
+    encodings: Vectors,
+    heads: Heads,
+    subject: FullClaim | None = None,
 ) -> dict[int, FullClaim]:
-    """The claims by the position of their statement in `spans`."""
+    """The claims by the position of their statement. An opening "she" is `subject`'s."""
     claims: dict[int, FullClaim] = {}
-    subject = None
     seen: set[str] = set()
     is_talk = episode.role == "user" and episode.origin is not Origin.STATED
     borrowed = borrowed_spans(episode.text) if is_talk else []
@@ -110,8 +112,6 @@ def _is_worth_keeping(role: str, text: str, reading: Tagging) -> bool:
     stated += modality["past"] * max(changes, attribute["origin"] + attribute["event"])
     if text.rstrip(".!").endswith(_REDACTED):
         return False  # all that it stated is gone
-    if role == "user" and modality["hypothetical"] + modality["quoted"] < 0.5 and endings_in(text):
-        return True
     if role != "user":
         return stated >= WORTH_KEEPING and attribute.best in _REPORTABLE
     if attribute.best == "instruction" and not _INSTRUCTS.search(text):

@@ -1,16 +1,15 @@
-"""Finds the claims that a new one may bear on, and so are worth the judge's time."""
+"""Finds the claims that a new one may bear on, and so are worth a judge's time."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from heapq import nlargest
 
 import numpy as np
 
-from stilltrue._beliefs import endings
 from stilltrue._beliefs.graph import other_names
-from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors
-from stilltrue._reader.local.structure import name_different_things, one_valued, plausibility
+from stilltrue._reader.local.identity import name_different_things
 from stilltrue._reader.local.verdicts import by_rule
 from stilltrue._storage.records import Features, Signal, StoredClaim, StoredLink
 from stilltrue._storage.view import View
@@ -18,109 +17,115 @@ from stilltrue._text.grammar import About
 from stilltrue._text.lexicon import HISTORIC, ROLES
 from stilltrue._text.words import word_set
 
-
-def affinity_features(
-    cosine: float, earlier: Features, later: Features, rarity: Mapping[str, float]
-) -> list[float]:
-    before, after = earlier.attributes, later.attributes
-    agreement = sum(math.sqrt(share * after.get(name, 0.0)) for name, share in before.items())
-    terms = set(later.terms)
-    shared = [rarity.get(term, 1.0) for term in earlier.terms if term in terms]
-    return [
-        cosine,
-        agreement,
-        max(shared, default=0.0),
-        len(shared) / max(len(earlier.terms), 1),
-        later.changes,
-        sum(before.get(name, 0.0) for name in HISTORIC),
-    ]
-
-
-def affinity(cosine: float, earlier: Features, later: Features, heads: Heads) -> float:
-    """At 0 and above, a pair is worth judging."""
-    features = affinity_features(cosine, earlier, later, heads.rarity)
-    *weights, bias = heads.affinity_weights
-    return float(bias + sum(weight * each for weight, each in zip(weights, features, strict=True)))
-
-
 _NEAREST = 24
-_MOST_JUDGED = 12
+_MOST_JUDGED = 5
+_FEWEST_JUDGED = 3
 _SMALL_SCOPE = 48
-_WORTH_JUDGING = -2.5
-_ALIKE = 0.85
-_MOST_ADDED = 6.0
-_CROWDING_COST = 3.0
+_WORTH_JUDGING = 2.0
+_CROWDING_COST = 1.2
+_ALIKE = 0.65
+_KNOWN_TO_BE_ONE = 2.0
 _COMMON_TAG = 40
+_COMMON_TERM = 12
 # What "we" can say of one matter, whoever speaks.
 _SHARED_MATTERS = word_set("tool decision schedule owner status amount place plan name")
 
 
 @dataclass(frozen=True, slots=True)
 class Pairing:
-    """`texts` are what the judge reads. `settled` is the link, where a rule already decides."""
+    """`settled` is the link, where a rule already decides.
+
+    `alias` has the two claims' words for their subject, if those differ and are known to be one.
+    """
 
     earlier: StoredClaim
     later: StoredClaim
-    texts: tuple[str, str]
+    cosine: float
     settled: StoredLink | None = None
-    aliased: bool = False
+    alias: tuple[str, str] | None = None
+    score: float = 0.0
+    may_repeat: bool = False
+    may_outdate: bool = False
+
+    @property
+    def keys(self) -> tuple[int, int]:
+        return self.earlier.key, self.later.key
+
+
+def affinity(
+    cosine: float, earlier: Features, later: Features, rarity: Mapping[str, float]
+) -> float:
+    """How much the two are about one matter that can change. Unrelated ones score about 1."""
+    before, after = earlier.attributes, later.attributes
+    agreement = sum(math.sqrt(share * after.get(name, 0.0)) for name, share in before.items())
+    shared = (rarity.get(term, 1.0) for term in set(earlier.terms).intersection(later.terms))
+    happened = sum(before.get(name, 0.0) for name in HISTORIC)
+    return (
+        8 * cosine + 2 * agreement + 1.5 * max(shared, default=0.0) + 1.5 * later.changes - happened
+    )
 
 
 def pairings(
     views: Sequence[View],
     new: StoredClaim,
     encoding: Vectors,
-    heads: Heads,
+    rarity: Mapping[str, float],
     is_other: Callable[[View, StoredClaim], bool],
 ) -> list[Pairing]:
     """The claims in `views` that are worth comparing with `new`."""
     ruled, scored = [], []
-    # A small scope can afford to judge every doubtful pair. In a large one, chance resemblances
-    # would cost more than the embedder, and some would fool the judge.
-    crowding = math.log(max(1.0, sum(len(view.claims) for view in views) / _SMALL_SCOPE))
     for view in views:
         for other, cosine in _nearby(view, new, encoding):
             earlier, later = (other, new) if other.order < new.order else (new, other)
-            if other.key == new.key or not is_other(view, other) or not _may_bear(earlier, later):
+            if other.key == new.key or not is_other(view, other) or not may_bear(earlier, later):
                 continue
-            texts = earlier.claim.text, later.claim.text
-            if link := by_rule(earlier, later, cosine, heads.rarity):
-                ruled.append(Pairing(earlier, later, texts, link))
+            if link := by_rule(earlier, later, cosine):
+                ruled.append(Pairing(earlier, later, cosine, link))
             elif other.claim.data is None:
                 alias = _alias_between(views, earlier, later)
-                score = affinity(cosine, earlier.claim.features, later.claim.features, heads)
-                if score + _MOST_ADDED < _WORTH_JUDGING:
-                    continue
-                score += 2 * bool(alias) + 4 * one_valued(
-                    earlier.claim, later.claim, aliased=bool(alias)
-                )
-                score += crowding * _CROWDING_COST * (plausibility(earlier.claim, later.claim) - 1)
-                if score >= _WORTH_JUDGING or cosine >= _ALIKE:
-                    texts = (_also_called(texts[0], *alias), texts[1]) if alias else texts
-                    scored.append((score, Pairing(earlier, later, texts, aliased=bool(alias))))
-    scored.sort(key=lambda each: -each[0])
+                score = affinity(cosine, earlier.claim.features, later.claim.features, rarity)
+                score += _KNOWN_TO_BE_ONE * bool(alias)
+                scored.append(Pairing(earlier, later, cosine, alias=alias, score=score))
+    # A small scope can afford to judge every doubtful pair. In a large one, chance resemblances
+    # would cost more than all else, and some would fool the judge.
+    crowding = math.log(max(1.0, sum(len(view.claims) for view in views) / _SMALL_SCOPE))
+    most = max(_FEWEST_JUDGED, round(_MOST_JUDGED / (1 + crowding)))
+    alike = {
+        pair.keys
+        for pair in nlargest(most // 2, scored, key=lambda pair: pair.cosine)
+        if pair.cosine >= _ALIKE
+    }
+    suspect = {
+        pair.keys
+        for pair in nlargest(most, scored, key=lambda pair: pair.score)
+        if pair.score >= _WORTH_JUDGING + _CROWDING_COST * crowding
+    }
     return ruled + [
-        pairing for _, pairing in scored[: max(2, round(_MOST_JUDGED / (1 + 2 * crowding)))]
+        replace(pair, may_repeat=pair.keys in alike, may_outdate=pair.keys in suspect)
+        for pair in scored
+        if pair.keys in alike | suspect
     ]
 
 
 def _nearby(view: View, new: StoredClaim, encoding: Vectors) -> Iterator[tuple[StoredClaim, float]]:
-    """The closest in meaning, and those that share a label, or an uncommon name or attribute."""
+    """The closest in meaning, and those that share a label, or an uncommon word or attribute."""
     cosines, keys = view.encodings.cosines(encoding), view.encodings.keys
     rows = range(len(keys))
     nearest = np.argpartition(cosines, -_NEAREST)[-_NEAREST:] if len(keys) > _NEAREST else rows
     found = {keys[row] for row in nearest} | view.labels.get(new.claim.label or "", set())
-    found |= endings.candidates(view, new)
     for tag in new.claim.features.tags:
         tagged = view.tags.get(tag, set())
         is_telling = tag.startswith(("attribute:", "entity:")) and len(tagged) <= _COMMON_TAG
         found |= tagged if is_telling else set()
+    for term in new.claim.features.terms:
+        holders = view.terms.get(term, set())
+        found |= holders if len(holders) <= _COMMON_TERM else set()
     for key in sorted(found):
         row = view.encodings.row(key)
         yield view.claims[key], 0.0 if row is None else float(cosines[row])
 
 
-def _may_bear(earlier: StoredClaim, later: StoredClaim) -> bool:
+def may_bear(earlier: StoredClaim, later: StoredClaim) -> bool:
     if earlier.role == "user" and later.role != "user":
         return False  # an assistant or a tool neither overrides the user nor adds to their word
     if earlier.valid_to is not None and earlier.valid_to < later.began:
@@ -147,7 +152,6 @@ def _is_common_ground(stored: StoredClaim) -> bool:
 def _alias_between(
     views: Sequence[View], earlier: StoredClaim, later: StoredClaim
 ) -> tuple[str, str] | None:
-    """The two claims' words for their subject, if they differ and are known to be one."""
     one, two = earlier.claim.features.who, later.claim.features.who
     if not one or not two or not set(one).isdisjoint(two):
         return None
@@ -155,15 +159,3 @@ def _alias_between(
         if same := {each for view in views for each in other_names(view, name)}.intersection(two):
             return name, min(same)
     return None
-
-
-def _also_called(text: str, name: str, alias: str) -> str:
-    """Turns "My sister lives here" into "My sister oda lives here"."""
-    said = text.split(" ")
-    for position, word in enumerate(said):
-        plain = word.casefold().removesuffix("'s").strip(",")
-        if ROLES.get(plain, plain) == name:
-            return " ".join(
-                [*said[:position], f"{plain} {alias}{word[len(plain) :]}", *said[position + 1 :]]
-            )
-    return text

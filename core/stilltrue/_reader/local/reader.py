@@ -4,81 +4,140 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from stilltrue._beliefs.rivalry import OUTDATING
 from stilltrue._models.local import LocalModels
+from stilltrue._models.vectors import Vectors
 from stilltrue._reader.description import embedded_statements
-from stilltrue._reader.interface import Known
+from stilltrue._reader.interface import WARY, Known
 from stilltrue._reader.local.extraction import extract
-from stilltrue._reader.local.matching import Pairing, pairings
-from stilltrue._reader.local.verdicts import by_verdict
+from stilltrue._reader.local.judging import judged
+from stilltrue._reader.local.matching import Pairing, may_bear, pairings
+from stilltrue._reader.local.passages import Passage, passage_around, turns_before
+from stilltrue._reader.local.replies import Reply, short_reply
 from stilltrue._storage.ledger.statements import in_chunks
 from stilltrue._storage.records import FullClaim, StoredClaim, StoredLink
 from stilltrue._storage.view import View
 from stilltrue.records import Episode, Link, Reading
 
+_VERSION = "3"  # raise it with any change to the rules or weights that changes a result
 _CLAIMS_PER_LOCK = 64
 _MOST_REMATCHED = 20
+_TURNS = 2  # back to the speaker's own last one
 
 
 @dataclass(frozen=True)
 class LocalReader:
     name = "local"
-    version = "2"  # raise it with any change to the rules or weights that changes a result
 
     models: LocalModels
 
-    def read(self, messages: Sequence[Episode], known: Known) -> Reading:
-        episodes = [known.episodes[message.id] for message in messages]
-        claims: list[FullClaim] = []
-        for episode, spans, encodings in embedded_statements(known.encoder, episodes):
-            claims += extract(episode, spans, encodings, self.models.heads).values()
-        return self.linked(claims, known)
+    @property
+    def version(self) -> str:
+        return _VERSION + WARY * self.models.lacks_pointer
 
-    def linked(self, claims: Sequence[FullClaim], known: Known) -> Reading:
+    def read(self, messages: Sequence[Episode], known: Known) -> Reading:
+        episodes, heads = [known.episodes[message.id] for message in messages], self.models.heads
+        with known.view() as view:
+            before = {e.id: turns_before([view, known.pending], e, _TURNS) for e in episodes}
+            claims = {
+                turn.id: [stored.claim for stored in view.claims_in(turn.key)]
+                for turns in before.values()
+                for turn in turns
+                if turn.id not in known.episodes
+            }
+        replies: dict[FullClaim, Reply] = {}
+        for episode, spans, encodings in embedded_statements(known.encoder, episodes):
+            turns = before[episode.id]
+            own = next(
+                (t.id for t in turns if (t.role, t.name) == (episode.role, episode.name)), ""
+            )
+            subject = _only_person(claims.get(own, ()))
+            found = claims[episode.id] = [
+                *extract(episode, spans, encodings, heads, subject).values()
+            ]
+            if reply := short_reply(episode, turns, found, known.encoder, heads):
+                claims[episode.id], replies[reply.claim] = [reply.claim], reply
+        return self.linked([each for e in episodes for each in claims[e.id]], known, replies)
+
+    def linked(
+        self,
+        claims: Sequence[FullClaim],
+        known: Known,
+        replies: dict[FullClaim, Reply] | None = None,
+    ) -> Reading:
+        """A reply that tells nothing by itself is a claim only if it outdates another."""
+        links = self.links(claims, known, replies)
+        idle = {claim for claim, reply in (replies or {}).items() if not reply.tells}
+        idle -= {later.claim for _, later, link in links if link.relation in OUTDATING}
         return Reading(
-            claims,
+            [claim for claim in claims if claim not in idle],
             [
                 Link(one.claim, two.claim, link.relation, link.reason, link.words)
-                for one, two, link in self.links(claims, known)
+                for one, two, link in links
+                if idle.isdisjoint([one.claim, two.claim])
             ],
         )
 
     def links(
-        self, claims: Sequence[FullClaim], known: Known
+        self,
+        claims: Sequence[FullClaim],
+        known: Known,
+        replies: dict[FullClaim, Reply] | None = None,
     ) -> list[tuple[StoredClaim, StoredClaim, StoredLink]]:
-        """Each with its earlier and its later claim. The judge runs holding no lock."""
-        found: list[Pairing] = []
+        """Each with its earlier and its later claim. The judges run holding no lock."""
+        found: dict[tuple[int, int], Pairing] = {}
+        passages: dict[int, Passage] = {}
         for some in in_chunks(claims, _CLAIMS_PER_LOCK):
             with known.view() as view:
-                views = known.compared(view)
-                for new in map(known.note, some):
-                    found += self._pairings(views, new, known.pending, known)
-                    found += self._joined_by_alias(views, new, known) if known.since is None else []
-        distinct = {(pair.earlier.key, pair.later.key): pair for pair in found}.values()
-        texts = list(dict.fromkeys(pair.texts for pair in distinct if pair.settled is None))
-        verdicts = dict(zip(texts, self.models.judge(texts), strict=True))
-        return [
-            (pair.earlier, pair.later, link)
-            for pair in distinct
-            if (
-                link := pair.settled
-                or by_verdict(pair.earlier, pair.later, verdicts[pair.texts], aliased=pair.aliased)
-            )
-        ]
+                pairs = [
+                    pair
+                    for claim in some
+                    for pair in self._matched(
+                        known.note(claim), (replies or {}).get(claim), view, known
+                    )
+                ]
+                found |= {pair.keys: pair for pair in pairs}
+                sides = {s.key: s for p in pairs if p.may_outdate for s in (p.earlier, p.later)}
+                for key in sides.keys() - passages.keys():
+                    passages[key] = _passage(sides[key], view, known)
+        results = judged(list(found.values()), passages, self.models)
+        return [(pair.earlier, pair.later, link) for pair, link in results if link]
 
-    def _pairings(
-        self, views: Sequence[View], new: StoredClaim, home: View, known: Known
+    def _matched(
+        self, new: StoredClaim, reply: Reply | None, view: View, known: Known
     ) -> list[Pairing]:
-        is_other = partial(known.is_other, new=new)
-        return pairings(views, new, home.encodings[new.key], self.models.heads, is_other)
+        views = known.compared(view)
 
-    def _joined_by_alias(
-        self, views: Sequence[View], new: StoredClaim, known: Known
-    ) -> list[Pairing]:
-        """Learning that Oda is the sister makes what was said of each comparable."""
-        found = []
-        for name in {pair[1] for pair in new.claim.features.aliases}:
-            for view in views:
-                for named in view.tagged(f"entity:{name}")[-_MOST_REMATCHED:]:
-                    if name in named.claim.features.who and named.key in view.encodings:
-                        found += [p for p in self._pairings(views, named, view, known) if p.aliased]
+        def around(claim: StoredClaim, encoding: Vectors) -> list[Pairing]:
+            is_other = partial(known.is_other, new=claim)
+            return pairings(views, claim, encoding, self.models.heads.rarity, is_other)
+
+        found = around(new, reply.encoding if reply else known.pending.encodings[new.key])
+        if reply and reply.corrects:
+            episode = known.episodes[new.claim.message]
+            found += [
+                Pairing(other, new, 0.0, may_outdate=True)
+                for turn in turns_before([view, known.pending], episode, _TURNS)
+                for each in views
+                for other in each.claims_in(turn.key)[-2:]
+                if known.is_other(each, other, new) and may_bear(other, new)
+            ]
+        # Learning that Oda is the sister makes what was said of each comparable.
+        for name in {pair[1] for pair in new.claim.features.aliases if known.since is None}:
+            for each in views:
+                for named in each.tagged(f"entity:{name}")[-_MOST_REMATCHED:]:
+                    if name in named.claim.features.who and named.key in each.encodings:
+                        found += [p for p in around(named, each.encodings[named.key]) if p.alias]
         return found
+
+
+def _passage(stored: StoredClaim, view: View, known: Known) -> Passage:
+    episode = known.episodes.get(stored.claim.message) or view.episodes[stored.episode_key]
+    return passage_around(
+        episode, stored.claim.span, turns_before([view, known.pending], episode, _TURNS)
+    )
+
+
+def _only_person(claims: Sequence[FullClaim]) -> FullClaim | None:
+    about = {claim.subject: claim for claim in claims if claim.features.who}
+    return next(iter(about.values())) if len(about) == 1 else None

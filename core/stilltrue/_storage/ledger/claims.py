@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, fields
+from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
@@ -25,7 +25,6 @@ from stilltrue._storage.records import (
     StoredLink,
     episode_key_of,
 )
-from stilltrue._text.endings import Ending
 from stilltrue._text.grammar import About
 from stilltrue.records import Relation, Status
 
@@ -161,7 +160,6 @@ def claim_to_json(claim: FullClaim) -> dict[str, Any]:
     """The form that a claim has in the ledger and in an export."""
     values = {name: getattr(claim, name) for name in _CLAIM_FIELDS}
     features = {name: getattr(claim.features, name) for name in _FEATURES}
-    features["ends"] = [asdict(ending) for ending in claim.features.ends]
     values["lapses"] = [(words, at.isoformat()) for words, at in claim.lapses] or None
     values["features"] = features if claim.data is None else {"json": claim.data}
     return {
@@ -187,9 +185,6 @@ def claim_from_json(data: Mapping[str, Any], message: str) -> FullClaim:
     features |= {name: tuple(features[name]) for name in ("who", "terms", "nodes", "tags")}
     features["about"] = About(features["about"])
     features["aliases"] = tuple(map(tuple, features["aliases"]))
-    features["ends"] = tuple(
-        Ending(tuple(each["terms"]), each["taste"], each["liked"]) for each in features["ends"]
-    )
     return FullClaim(**values, message=message, features=Features(**features))
 
 

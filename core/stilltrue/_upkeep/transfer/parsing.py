@@ -70,12 +70,6 @@ class _Record(BaseModel):
         )
 
 
-class _Ending(_Record):
-    terms: list[Text] = []
-    taste: StrictBool
-    liked: StrictBool
-
-
 class _Features(_Record):
     about: About
     who: list[Text] = []
@@ -86,7 +80,6 @@ class _Features(_Record):
     changes: Share
     hedged: StrictBool = False
     aliases: list[tuple[Text, Text]] = []
-    ends: list[_Ending] = []
     nodes: list[Text] = []
     tags: list[Text] = []
 

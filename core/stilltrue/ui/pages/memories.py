@@ -8,11 +8,11 @@ from typing import NamedTuple
 from stilltrue import _limits
 from stilltrue._beliefs.decay import is_permanent
 from stilltrue._beliefs.history import Evidence, beliefs_named, history, unknown
-from stilltrue._beliefs.rivalry import disputing, neighbours
+from stilltrue._beliefs.rivalry import disputing, neighbours, questions
 from stilltrue._beliefs.status import belief_record, episode_record, expires_at, leading
 from stilltrue._storage.records import Origin, StoredClaim, StoredEpisode
 from stilltrue._storage.view import View
-from stilltrue.records import Belief, Relation, Status
+from stilltrue.records import Belief, Status
 from stilltrue.ui.entities import entities_of
 from stilltrue.ui.page_request import PageRequest
 from stilltrue.ui.pictures import belief_chart, event_chart, strength_curve
@@ -162,11 +162,7 @@ def forget(request: PageRequest) -> dict[str, object]:
 def _dispute(view: View, evidence: Evidence, now: datetime) -> Dispute:
     rivals = disputing(view, evidence)
     sides = [evidence, *map(view.evidence, rivals[:_MOST_RIVALS])]
-    reasons = (
-        link.reason
-        for link, other in neighbours(view, evidence)
-        if link.relation is Relation.CONTESTS and other.belief_id in rivals
-    )
+    reasons = (link.reason for link, other in neighbours(view, evidence) if questions(link, other))
     return Dispute(
         sides=[belief_record(view, side, now) for side in sides],
         reason=next(reasons, ""),

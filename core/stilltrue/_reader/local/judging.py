@@ -1,0 +1,60 @@
+"""Has pairs of claims judged: by the small judge for repeats, and by the pointer for changes."""
+
+from collections.abc import Mapping, Sequence
+
+from stilltrue._models.local import LocalModels
+from stilltrue._reader.local import verdicts
+from stilltrue._reader.local.matching import Pairing
+from stilltrue._reader.local.passages import Passage, also_called
+from stilltrue._reader.local.pointed import pointed_in
+from stilltrue._storage.records import StoredLink
+
+Judged = list[tuple[Pairing, StoredLink | None]]
+
+
+def judged(
+    pairs: Sequence[Pairing], passages: Mapping[int, Passage], models: LocalModels
+) -> Judged:
+    """`passages` are the claims', by key."""
+    found: Judged = [(pair, pair.settled) for pair in pairs if pair.settled]
+    alike = [pair for pair in pairs if not pair.settled and pair.may_repeat]
+    found += [
+        (pair, verdicts.by_repetition(pair.earlier, pair.later))
+        for pair, verdict in zip(alike, models.judge(list(map(_texts, alike))), strict=True)
+        if verdict.repeat >= verdicts.REPEATS_FROM
+    ]
+    done = {pair.keys for pair, _ in found}
+    rest = [pair for pair in pairs if pair.may_outdate and pair.keys not in done]
+    if rest and models.has_pointer():
+        return found + _pointed(rest, passages, models)
+    return found + [
+        (pair, verdicts.warily(pair.earlier, pair.later, verdict))
+        for pair, verdict in zip(rest, models.judge(list(map(_texts, rest))), strict=True)
+    ]
+
+
+def _pointed(pairs: list[Pairing], passages: Mapping[int, Passage], models: LocalModels) -> Judged:
+    """Of the claims in one later passage, the likeliest to have caused a change takes the link."""
+    shown: dict[tuple[int, int, tuple[str, str]], Pairing] = {}
+    for pair in sorted(pairs, key=lambda pair: -pair.score):
+        texts = passages[pair.earlier.key].text, passages[pair.later.key].text
+        if pair.earlier.episode_key == pair.later.episode_key:
+            texts = pair.earlier.claim.text, pair.later.claim.text
+        texts = (texts[0], also_called(texts[1], *pair.alias)) if pair.alias else texts
+        shown.setdefault((pair.earlier.key, pair.later.episode_key, texts), pair)
+    distinct = list(dict.fromkeys(texts for *_, texts in shown))
+    pointings = dict(zip(distinct, models.point(distinct), strict=True))
+    found: Judged = []
+    for (*_, texts), pair in shown.items():
+        claim, pointing, passage = pair.earlier.claim, pointings[texts], passages[pair.earlier.key]
+        passage = Passage(claim.text, claim.start) if texts[0] == claim.text else passage
+        pointed = pointed_in(claim, passage, pointing, texts[1])
+        found.append(
+            (pair, verdicts.by_pointing(pair.earlier, pair.later, pointing.change, pointed))
+        )
+    return found
+
+
+def _texts(pair: Pairing) -> tuple[str, str]:
+    later = pair.later.claim.text
+    return pair.earlier.claim.text, also_called(later, *pair.alias) if pair.alias else later
