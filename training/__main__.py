@@ -12,6 +12,7 @@ from stilltrue._models.local import WEIGHTS, LocalModels, load_arrays
 from stilltrue._models.pointer import Pointer
 from stilltrue._models.running import map_on_cores
 from training import data
+from training.data import Pair
 from training.fit_heads import fit_heads
 from training.lessons import Lessons
 from training.strangers import Statements

@@ -142,7 +142,7 @@ class Fitting:
         return {n: v.detach().numpy().astype(np.float16) for n, v in self.network.trained.items()}
 
     def one_pass(self, pairs: list[Pair], rate: Callable[[float], float]) -> None:
-        """`rate` gives the share of the full learning rate, for the share of the pass that is done."""
+        """`rate` gives the share of the full learning rate, by the share of the pass done."""
         rows = [self._row(pair) for pair in pairs]
         batches, losses, began = list(self._batches(rows)), [], time.monotonic()
         for step, batch in enumerate(batches, 1):

@@ -110,6 +110,8 @@ def test_a_rambling_message_raises_a_doubt_at_most(ana, say):
         ("I live at my sister's for the next few weeks.", "expired"),
         ("I'm a nurse, on nights until the 20th of June.", "I'm a nurse, ~~on nights until the"),
         ("My uncle, who is allergic to eggs, is visiting on Saturday.", "eggs, ~~is visiting"),
+        ("I can't drive for six weeks after the operation.", "expired"),
+        ("I am vegetarian for six months.", "current"),
         ("I live in Graz until July next year.", "current"),
         ("I work from Monday until Thursday.", "current"),
         ("I'm coeliac, which I didn't know until July.", "current"),

@@ -29,6 +29,13 @@ _REQUEST = re.compile(
     r"|(?:can|could|would|do|should|is|are|will) (?:you|i|we|there|it|that))\b[^.!]*\?)",
     re.IGNORECASE,
 )
+# With no mark before it, only a question's own word order shows where it begins.
+_RUN_ON_REQUEST = re.compile(
+    r"(?: (?:so|and|but))? (?=(?:(?:what|how|where|which|why|when) (?:(?:do|should|can) (?:i|we|you)"
+    r"|about)|(?<!what )(?<!how )(?<!to )(?:can|could|would|do) you|any (?:tips|ideas|advice))"
+    r"\b[^.!]*\?)",
+    re.IGNORECASE,
+)
 # These colour everything after them in the sentence.
 _FRAMES = re.compile(
     r"\b(?:if|unless|suppose|supposing|imagine|pretend|wish|maybe|perhaps|when|used to|say|says"
@@ -86,7 +93,7 @@ def _clauses(text: str, start: int, end: int) -> Iterator[Span]:
         yield trimmed(text, start, lead_in.end())
         start = trimmed(text, lead_in.end(), end)[0]
     if text[end - 1] == "?":
-        request = _REQUEST.search(text, start, end)
+        request = _REQUEST.search(text, start, end) or _RUN_ON_REQUEST.search(text, start, end)
         if not request or not _stands_alone(text[start : request.start()]):
             yield start, end
             return

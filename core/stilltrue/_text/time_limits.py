@@ -12,8 +12,12 @@ _UNTIL = re.compile(r"\b(?:until|till?) (?:the )?(?:end of (?:the )?)?", re.IGNO
 _FOR_NOW = re.compile(
     r"\b(?:for (?:this|the rest of the) (?P<unit>week|month)"
     r"|this (?P<only>week|month) only"
-    r"|for (?:the next|another) (?P<count>(?:\w+ ){0,3}?(?:day|week|month)s?))\b",
+    r"|for (?P<ahead>the next |another )?(?P<count>(?:\w+ ){0,3}?(?:day|week|month)s?))\b",
     re.IGNORECASE,
+)
+# Without one of these, "for three weeks" may as well look back.
+_ORDERS = re.compile(
+    r"\b(?:can['’]?t|cannot|must|mustn['’]?t|not allowed|forbidden|ha(?:ve|s) to|needs? to)\b", re.I
 )
 # "I didn't know until June" is over already, and "from Monday until Friday" comes round again.
 _NO_LIMIT = re.compile(
@@ -37,6 +41,8 @@ def time_limit(text: str, at: datetime) -> tuple[datetime, Span] | None:
                 if period.span[0] == 0 and period.start > at:
                     return period.end, (until.start(), until.end() + period.span[1] - len(opening))
     if (limit := _FOR_NOW.search(text)) and not _NO_LIMIT.search(text, 0, limit.start()):
+        if limit["count"] and not (limit["ahead"] or _ORDERS.search(text, 0, limit.start())):
+            return None
         count = limit["count"] and re.sub(r"^(?=few|couple|day|week|month)", "a ", limit["count"])
         said = f"in {count}" if count else f"this {limit['unit'] or limit['only']}"
         if periods := find_periods(said, at, future=True):

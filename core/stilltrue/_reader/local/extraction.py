@@ -13,12 +13,16 @@ from stilltrue._text.words import word_set
 
 # How sure the heads must be that a statement says something about someone's life.
 WORTH_KEEPING = 0.7
-WORTH_KEEPING_IF_CLEAR = 0.55
+WORTH_KEEPING_IF_CLEAR = 0.5
 WORTH_KEEPING_IF_A_CHANGE = 0.4
+WORTH_KEEPING_IF_OF_ONESELF = 0.28
 
 _REPORTABLE = word_set(
     "event status decision amount expense schedule owner place plan address tool"
 )
+_UNREAL = word_set("hypothetical quoted past asked")
+_OF_ONESELF = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
+_TO_ANOTHER = re.compile(r"\b(?:your?|u|ur)\b", re.IGNORECASE)
 _REDACTED = " is [redacted]"
 
 _ASKED_TO_REMEMBER = re.compile(
@@ -32,7 +36,7 @@ _IS_A_QUESTION = re.compile(r"\b(?:do|did|don['’]t) you remember\b", re.IGNORE
 _ASKS = re.compile(
     r"^\W*(?:(?:so|and|ok|hey|please),? )?(?:(?:who|what|where|how|why|which)(?:['’]s| (?:is|are|do"
     r"|does|did|can|should|would))|(?:can|could|would|will|do|did|are|have) you"
-    r"|(?:can|may) i|is there)\b"
+    r"|(?:can|may) i|is there|i(?: want| need|['’]d like| would like) to know)\b"
     r"|\b(?:know|tell me|ask|talk)\b[^.,;]{0,30}\b(?:your|(?:are|were|do|did) you)\b",
     re.IGNORECASE,
 )
@@ -116,6 +120,9 @@ def _is_worth_keeping(role: str, text: str, reading: Tagging) -> bool:
         return stated >= WORTH_KEEPING and attribute.best in _REPORTABLE
     if attribute.best == "instruction" and not _INSTRUCTS.search(text):
         return False  # a mistaken instruction would go into every context
+    is_of_oneself = _OF_ONESELF.search(text) and not _TO_ANOTHER.search(text)
+    if is_of_oneself and modality.best not in _UNREAL:
+        return stated >= WORTH_KEEPING_IF_OF_ONESELF
     if changes > 0.5:
         return stated >= WORTH_KEEPING_IF_A_CHANGE
     is_clear = attribute.best != "none" and attribute[attribute.best] >= 0.9

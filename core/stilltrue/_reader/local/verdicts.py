@@ -11,9 +11,9 @@ from stilltrue._text.lexicon import HISTORIC
 from stilltrue._text.words import word_set, words
 from stilltrue.records import Relation
 
-SURE_FROM = 0.9
-DOUBTS_FROM = 0.55
-READ_TOGETHER_FROM = 0.2
+SURE_FROM = 0.85
+DOUBTS_FROM = 0.2
+READ_TOGETHER_FROM = 0.07
 REPEATS_FROM = 0.8
 MAY_REPEAT = 0.45
 _SHORT_PAIR_WORDS = 16
@@ -52,7 +52,7 @@ def by_pointing(
     same_message = earlier.episode_key == later.episode_key
     # A plan or a passing state displaces another of its kind, but rarely a lasting fact.
     is_lesser = later.claim.modality not in (Modality.ASSERTED, earlier.claim.modality)
-    change **= 3 if is_lesser or same_message else 1
+    change **= 2 if is_lesser or same_message else 1
     if change < DOUBTS_FROM:
         is_close = change >= READ_TOGETHER_FROM and not same_message
         return link(Relation.APART, "a later word on the matter") if is_close else None
@@ -61,7 +61,7 @@ def by_pointing(
     signalled = later.claim.signal in _REASONS
     if earlier.name != later.name and earlier.role == later.role == "user" and not signalled:
         return link(Relation.CONTESTS, "two speakers disagree")
-    if change < SURE_FROM:
+    if change < SURE_FROM or not pointed.is_clear:
         return link(Relation.DOUBTS, "a later statement may outdate it")
     reason = _REASONS.get(later.claim.signal, "a later value was stated")
     if pointed.words and not earlier.claim.label:
@@ -73,8 +73,10 @@ def warily(earlier: StoredClaim, later: StoredClaim, verdict: Verdict) -> Stored
     """Without the pointer. The small judge knows only short statements of one fact each."""
     text = earlier.claim.text
     is_short = len(f"{text} {later.claim.text}".split()) <= _SHORT_PAIR_WORDS
-    change = verdict.change if is_short and not _LISTS.search(text) else 0.7 * verdict.change
-    return by_pointing(earlier, later, change, Pointed(1.0, ()))
+    is_plain = is_short and not _LISTS.search(text)
+    # Its odds run higher than the pointer's, for which the thresholds are set.
+    change = verdict.change ** (2 if is_plain else 8)
+    return by_pointing(earlier, later, change, Pointed(is_clear=is_plain))
 
 
 def _is_said_again(earlier: StoredClaim, later: StoredClaim) -> bool:
