@@ -178,7 +178,7 @@ def test_with_the_models_cached_nothing_goes_out(ana, tmp_path):
 def test_with_no_model_and_no_network_the_remedy_is_named(tmp_path):
     printed = offline(tmp_path / "offline", STILLTRUE_CACHE=str(tmp_path / "empty"))
     assert printed.split()[1:3] == ["degraded", "True"]
-    assert "Run once with a network connection" in printed
+    assert "Run `stilltrue fetch` with a network connection" in printed
 
 
 def test_the_shard_does_not_grow_for_ever(memory, ana, folder, monkeypatch):

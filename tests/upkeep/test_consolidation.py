@@ -110,7 +110,7 @@ def test_an_alias_joins_what_was_said_under_two_names(ana, sleep):
 
 
 def test_what_keeps_being_said_becomes_a_belief(ana, sleep, monkeypatch, statuses):
-    for bar in ("WORTH_KEEPING", "WORTH_KEEPING_IF_CLEAR"):
+    for bar in ("WORTH_KEEPING", "WORTH_KEEPING_IF_CLEAR", "WORTH_KEEPING_IF_OF_ONESELF"):
         monkeypatch.setattr(f"stilltrue._reader.local.extraction.{bar}", 1.1)
     for promoted in (0, 0, 1):
         ana.observe("I swim before work.")

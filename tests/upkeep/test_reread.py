@@ -170,7 +170,7 @@ def test_each_reader_is_run_again_without_the_other(folder, clock):
     with Memory(folder, clock=clock, llm=model) as both:
         assert (both.reread().queued, len(model.prompts)) == (0, 1)
         model.claims = []
-        both._parts.rereader.llm.signature = "llm@next"
+        vars(both._parts.rereader.llm.reader)["version"] = "next"
         both.reread()
         both.flush(20)
         assert [each.value for each in both.scope("ana").beliefs()] == local

@@ -32,10 +32,12 @@ class HubModel:
         """The folder of its files. The hub's client shows the progress of a download."""
         if self.is_here:  # the client goes online even for a file that it has cached
             return self.folder
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         models = cache_folder() / "models"
         try:
+            # Offline, this fails at once. The download would retry for half a minute.
+            get_hf_file_metadata(hf_hub_url(self.name, self.files[0], revision=self.revision))
             for name in self.files:
                 hf_hub_download(self.name, name, revision=self.revision, cache_dir=models)
         except Exception as error:

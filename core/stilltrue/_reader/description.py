@@ -31,6 +31,7 @@ _VITAL = word_set("allergy condition medication instruction name diet pronouns")
 _SLIGHT = word_set("event expense detail measure none")
 _PASSES_WITHIN = timedelta(days=7)
 _RECURS = re.compile(r"\b(?:every|each|from|starting|(?:on|by) \w+day)\b", re.IGNORECASE)
+_ARRANGED = re.compile(r"\b(?:am|is|are) \w+ing (?:on|this|next|tomorrow)\b", re.IGNORECASE)
 _LASTING_ASIDE = re.compile(r", (?:who|which|whose)\b[^,]+, ", re.IGNORECASE)
 _HEDGE = re.compile(
     r"\b(?:i (?:think|believe|guess|heard|suppose)|probably|apparently|supposedly|not sure|maybe"
@@ -164,7 +165,8 @@ def timing(
 ) -> tuple[datetime | None, datetime | None, str | None]:
     """Since when a statement holds, when it lapses, and its relative date spelt out."""
     ahead = modality is not Modality.ASSERTED or attribute in ("schedule", "task", "goal")
-    periods = find_periods(text, at, future=ahead)
+    is_arranged = bool(_ARRANGED.search(text))
+    periods = find_periods(text, at, future=ahead or is_arranged)
     passes = at + _PASSES_WITHIN if modality is Modality.PASSING else None
     if not periods:
         return None, passes, None
@@ -173,12 +175,8 @@ def timing(
     if modality is not Modality.ASSERTED:
         lapses = end > at and attribute not in ("task", "goal")
         return None, end if lapses else passes, note
-    if (
-        first.relative
-        and first.start > at
-        and attribute in ("schedule", "event", "provider")
-        and not _RECURS.search(text)
-    ):
+    is_once = attribute in ("schedule", "event", "provider") and not _RECURS.search(text)
+    if first.relative and first.start > at and (is_once or is_arranged):
         return None, end, note  # an appointment, however it was worded
     began = first.end <= at and (first.relative or attribute in HISTORIC or "since" in text)
     return first.start if began and not ahead else None, None, note

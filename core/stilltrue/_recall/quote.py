@@ -10,7 +10,7 @@ from stilltrue._recall.entry import Entry
 from stilltrue._recall.rank import Parts
 from stilltrue._storage.records import StoredClaim, StoredEpisode, worst
 from stilltrue._storage.view import View
-from stilltrue._text.sentences import Span, overlap, trimmed
+from stilltrue._text.sentences import Span, closing_question, overlap, trimmed
 from stilltrue._text.words import fingerprint, words
 from stilltrue.records import Kind, Relation, Status
 
@@ -155,9 +155,18 @@ class Quoter:
                 entry.struck += ((stored.claim.start + start, stored.claim.start + end),)
             if states:
                 entry.beliefs += (stored.belief_id,)
-                if (note := stored.claim.note) and note not in (entry.note or ""):
-                    entry.note = f"{entry.note}; {note}" if entry.note else note
+                for note in (stored.claim.note, self._question_before(episode, stored)):
+                    if note and note not in (entry.note or ""):
+                        entry.note = f"{entry.note}; {note}" if entry.note else note
         return entry
+
+    def _question_before(self, episode: StoredEpisode, stored: StoredClaim) -> str | None:
+        """It isn't stored with the answer, so that erasing it leaves no copy."""
+        for turn in self._view.beside(episode, -1, 1) if stored.claim.features.answers else ():
+            is_anothers = (turn.role, turn.name) != (episode.role, episode.name)
+            if is_anothers and (question := closing_question(turn.text)):
+                return f"asked: {question}"
+        return None
 
 
 def _gaps(text: str, span: Span, claims: list[StoredClaim]) -> Iterator[Span]:

@@ -156,7 +156,7 @@ class Features:
 
     `who` has the subject's names and roles, `terms` the stems, and `nodes` the entities that it
     joins. `attributes`, `needs` and `changes` are the heads' probabilities. `tags` are what the
-    view files it under.
+    view files it under. One that `answers` means little without the question before it.
     """
 
     about: About | None = None
@@ -167,6 +167,7 @@ class Features:
     needs: Mapping[str, float] = field(default_factory=dict)
     changes: float = 0.0
     hedged: bool = False
+    answers: bool = False
     aliases: tuple[tuple[str, str], ...] = ()
     nodes: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()

@@ -19,6 +19,11 @@ _NOT_AN_END = re.compile(
     r"(?:\b(?i:mrs?|ms|dr|prof|st|sr|jr|vs|approx|e\.g|i\.e|a\.m|p\.m|mt|dept|feb|aug|sept?|oct|nov)"
     r"|(?<![\w'’])[A-HJ-Z]|^\s*\d{1,2})\Z"
 )
+_QUESTION_WORDS = 18
+# People leave the question mark off.
+_ASKS = re.compile(
+    r"\?\W*$|\b(?:(?:did|do|have|are) you|who|what|which|where|when|how)\b[^.!]*$", re.IGNORECASE
+)
 
 
 def sentence_spans(text: str) -> list[Span]:
@@ -84,3 +89,10 @@ def joined_spans(spans: Iterable[Span]) -> list[Span]:
         else:
             joined.append((start, end))
     return joined
+
+
+def closing_question(text: str) -> str | None:
+    """The end of the last sentence, if that asks something."""
+    last = "".join(text[start:end] for start, end in sentence_spans(text)[-1:])
+    question = " ".join(last.split()[-_QUESTION_WORDS:])
+    return question if _ASKS.search(question) else None

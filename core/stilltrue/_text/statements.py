@@ -31,8 +31,9 @@ _REQUEST = re.compile(
 )
 # With no mark before it, only a question's own word order shows where it begins.
 _RUN_ON_REQUEST = re.compile(
-    r"(?: (?:so|and|but))? (?=(?:(?:what|how|where|which|why|when) (?:(?:do|should|can) (?:i|we|you)"
-    r"|about)|(?<!what )(?<!how )(?<!to )(?:can|could|would|do) you|any (?:tips|ideas|advice))"
+    r"(?: (?:so|and|but))? (?=(?:(?:what|how|where|which|why|when) "
+    r"(?:(?:do|should|can) (?:i|we|you)|about)"
+    r"|(?<!what )(?<!how )(?<!to )(?:can|could|would|do) you|any (?:tips|ideas|advice))"
     r"\b[^.!]*\?)",
     re.IGNORECASE,
 )
@@ -53,6 +54,9 @@ _CONTINUES = re.compile(
     re.IGNORECASE,
 )
 _STATES = re.compile(r"\b(?:i|we|my|our|im|is|are|has)\b|(?-i:^[A-Z]\w+ \w+s )", re.IGNORECASE)
+_DROPS_THE_SUBJECT = re.compile(
+    r"\W*(?:been|just|got|finally|recently|currently|\w{3,}(?:ed|ing))(?: \S+){3}", re.IGNORECASE
+)
 _OPENS_A_QUESTION = re.compile(
     r"\W*(?:what|how|where|which|who|why|can|could|would|do|does|did|should|is|are)\b",
     re.IGNORECASE,
@@ -115,7 +119,7 @@ def _clauses(text: str, start: int, end: int) -> Iterator[Span]:
 def _stands_alone(clause: str) -> bool:
     return (
         " " in clause
-        and bool(_STATES.search(clause))
+        and bool(_STATES.search(clause) or _DROPS_THE_SUBJECT.match(clause))
         and not _FRAMES.search(clause)
         and not _OPENS_A_QUESTION.match(clause)
     )

@@ -12,7 +12,7 @@ _UNTIL = re.compile(r"\b(?:until|till?) (?:the )?(?:end of (?:the )?)?", re.IGNO
 _FOR_NOW = re.compile(
     r"\b(?:for (?:this|the rest of the) (?P<unit>week|month)"
     r"|this (?P<only>week|month) only"
-    r"|for (?P<ahead>the next |another )?(?P<count>(?:\w+ ){0,3}?(?:day|week|month)s?))\b",
+    r"|for (?P<ahead>the next |another )?(?P<count>(?:(?!this )\w+ ){0,3}?(?:day|week|month)s?))\b",
     re.IGNORECASE,
 )
 # Without one of these, "for three weeks" may as well look back.

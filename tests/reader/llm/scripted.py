@@ -66,7 +66,8 @@ def queue(memory):
 
 def read_again(memory):
     """As a later version of the LLM's reader would."""
-    memory._parts.rereader.llm.signature += "+"
+    reader = memory._parts.rereader.llm.reader
+    vars(reader)["version"] = reader.version + "+"
     assert memory.reread().queued
     memory.flush(20)
 

@@ -8,6 +8,7 @@ from stilltrue._reader.description import claim_of
 from stilltrue._storage.records import FullClaim, Origin, StoredEpisode
 from stilltrue._text.grammar import About, parse
 from stilltrue._text.sentences import Span, overlap
+from stilltrue._text.time_limits import time_limit
 from stilltrue._text.voices import borrowed_spans
 from stilltrue._text.words import word_set
 
@@ -23,6 +24,7 @@ _REPORTABLE = word_set(
 _UNREAL = word_set("hypothetical quoted past asked")
 _OF_ONESELF = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
 _TO_ANOTHER = re.compile(r"\b(?:your?|u|ur)\b", re.IGNORECASE)
+_OPENS_WITH_A_PRONOUN = re.compile(r"s?he\b", re.IGNORECASE)
 _REDACTED = " is [redacted]"
 
 _ASKED_TO_REMEMBER = re.compile(
@@ -36,6 +38,7 @@ _IS_A_QUESTION = re.compile(r"\b(?:do|did|don['’]t) you remember\b", re.IGNORE
 _ASKS = re.compile(
     r"^\W*(?:(?:so|and|ok|hey|please),? )?(?:(?:who|what|where|how|why|which)(?:['’]s| (?:is|are|do"
     r"|does|did|can|should|would))|(?:can|could|would|will|do|did|are|have) you"
+    r"|(?:please )?(?:tell|help) me|what (?:kind|sort|type)s? of"
     r"|(?:can|may) i|is there|i(?: want| need|['’]d like| would like) to know)\b"
     r"|\b(?:know|tell me|ask|talk)\b[^.,;]{0,30}\b(?:your|(?:are|were|do|did) you)\b",
     re.IGNORECASE,
@@ -82,7 +85,10 @@ def extract(
             continue
         seen.add(text)
         reading = heads.read(text, encodings[position])
-        if insisted or _is_worth_keeping(episode.role, text, reading):
+        # "She keeps bees" is about someone known, and only a belief can lapse when its time is up.
+        refers_back = subject and _OPENS_WITH_A_PRONOUN.match(text)
+        is_anchored = bool(refers_back or time_limit(text, episode.at))
+        if insisted or _is_worth_keeping(episode.role, text, reading, is_anchored):
             parsed = parse(text, heads.common_words)
             # "Oda is a midwife and lives in Bergen": the second clause is still about Oda.
             carried = parsed.about is About.SOMEONE or episode.text[:start].endswith(" and ")
@@ -100,6 +106,8 @@ def _is_asked_to_remember(episode: StoredEpisode, text: str) -> bool:
 
 
 def _may_state(role: str, text: str) -> bool:
+    if text.endswith(":") and " " not in text:
+        return False  # a heading
     if role == "user":
         return not text.endswith("?") and not (_ASKS.search(text) and not _STANDING.search(text))
     # Others are believed about what they did, and never about who the user is.
@@ -108,7 +116,7 @@ def _may_state(role: str, text: str) -> bool:
     return not _ABOUT_THE_USER.match(text) or bool(_ACTION_REPORT.search(text))
 
 
-def _is_worth_keeping(role: str, text: str, reading: Tagging) -> bool:
+def _is_worth_keeping(role: str, text: str, reading: Tagging, is_anchored: bool) -> bool:
     modality, attribute = reading.modality, reading.attribute
     changes = reading.signal["change"] + reading.signal["end"]
     stated = modality["asserted"] + modality["planned"] + modality["passing"]
@@ -126,4 +134,4 @@ def _is_worth_keeping(role: str, text: str, reading: Tagging) -> bool:
     if changes > 0.5:
         return stated >= WORTH_KEEPING_IF_A_CHANGE
     is_clear = attribute.best != "none" and attribute[attribute.best] >= 0.9
-    return stated >= (WORTH_KEEPING_IF_CLEAR if is_clear else WORTH_KEEPING)
+    return stated >= (WORTH_KEEPING_IF_CLEAR if is_clear or is_anchored else WORTH_KEEPING)

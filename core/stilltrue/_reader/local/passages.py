@@ -1,6 +1,5 @@
 """What the pointer is shown of a claim: its sentence, those beside it, and what it answers."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,19 +9,15 @@ from typing import NamedTuple
 from stilltrue._storage.records import StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._text.lexicon import ROLES
-from stilltrue._text.sentences import Span, overlap, sentence_spans
+from stilltrue._text.sentences import Span, closing_question, overlap, sentence_spans
 from stilltrue._text.voices import borrowed_spans
 from stilltrue._text.words import STOPWORDS, word_set, words
 
 _PASSAGE_WORDS = 28
 _LONGEST_SENTENCE_WORDS = 45  # the pointer reads no further
 _ANSWER_WORDS = 12
-_QUESTION_WORDS = 18
+_ABOUT_WORDS = 18
 _LEANING_WORDS = 7
-# People leave the question mark off.
-_ASKS = re.compile(
-    r"\?\W*$|\b(?:(?:did|do|have|are) you|who|what|which|where|when|how)\b[^.!]*$", re.IGNORECASE
-)
 _TELLS_NOTHING = STOPWORDS | word_set("""
     yes yeah yep yup no nope nah ok okay sure thanks thank fine good great well idea dunno know idk
     maybe nothing none never mind nevermind skip pass rather say business whatever lol haha hmm
@@ -81,20 +76,15 @@ def question_for(episode: StoredEpisode, before: Sequence[StoredEpisode]) -> Ask
     own = [(each.role, each.name) == (episode.role, episode.name) for each in before]
     if own[:1] != [False] or len(episode.text.split()) > _ANSWER_WORDS:
         return None
-    if not _ASKS.search(question := _last_sentence(before[0].text)):
+    if not (question := closing_question(before[0].text)):
         return None
     leans = own[1:] == [True] and len(question.split()) <= _LEANING_WORDS
     is_needed = leans and has_a_value(episode.text) and not borrowed_spans(before[1].text)
-    return Asked(question, " ".join(before[1].text.split()[-_QUESTION_WORDS:]) if is_needed else "")
+    return Asked(question, " ".join(before[1].text.split()[-_ABOUT_WORDS:]) if is_needed else "")
 
 
 def has_a_value(answer: str) -> bool:
     return not _TELLS_NOTHING.issuperset(words(answer))
-
-
-def _last_sentence(text: str) -> str:
-    last = [text[start:end] for start, end in sentence_spans(text)[-1:]]
-    return " ".join("".join(last).split()[-_QUESTION_WORDS:])
 
 
 def also_called(text: str, alias: str, name: str) -> str:

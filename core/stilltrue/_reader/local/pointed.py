@@ -7,6 +7,7 @@ from stilltrue._models.pointer import Pointing
 from stilltrue._reader.local.passages import Passage
 from stilltrue._storage.records import FullClaim
 from stilltrue._text.lexicon import EMPTY, PREPOSITIONS
+from stilltrue._text.quoting import locate
 from stilltrue._text.sentences import Span
 from stilltrue._text.words import content_stems, stem, word_set
 
@@ -14,7 +15,7 @@ _POINTED_FROM = 0.5  # of the surest word's odds
 _ANOTHER_PART_FROM = 0.85
 _CLEAR_FROM = 0.6
 _ONE_FACT_STEMS = 2
-_WORD = re.compile(r"[^\s,;:()—]*[^\s,;:()—.!?]")
+_WORD = re.compile(r"(?:[^\s,;:()—]|(?<=\d)[,:](?=\d))*[^\s,;:()—.!?]")
 _PART_ENDS = re.compile(r"[,;:.!?]\s|[()—]|\s(?:and|but|plus|or|as well as|[&+–-])\s", re.I)
 _ADDS = re.compile(r"\b(?:with|who|which)\b", re.IGNORECASE)
 _DANGLING = PREPOSITIONS | word_set("a an the my our i")
@@ -43,7 +44,8 @@ def pointed_in(claim: FullClaim, passage: Passage, pointing: Pointing, later: st
     share = max(shares.values(), default=0.0)
     edges = [0, *(edge for mark in _PART_ENDS.finditer(text) for edge in mark.span()), len(text)]
     parts = list(zip(edges[::2], edges[1::2], strict=True))
-    runs = [run for part in parts if (run := _run_in(part, text, shares, share))]
+    found = (_run_in(part, text, shares, share) for part in parts)
+    runs = [run for run in found if run and locate(text[run[0] : run[1]], text)]
     # Of several members of a list, those that the later message names are the ones that it means.
     named = [run for run in runs if _topic(text[run[0] : run[1]]) & _topic(later)]
     runs = named or runs

@@ -67,10 +67,13 @@ def short_reply(
     if claims and not tells:
         return Reply(claims[0], as_stored(encoding), True, corrects)
     claim = claim_of(episode, (start, end), reading, parsed, None, False)
-    if tells and claim.attribute != "detail" and not claim.note:
-        # On its own, "Lisbon" doesn't say that it is a home.
-        claim = replace(claim, note=claim.attribute.replace("_", " "))
-    claim = replace(claim, confidence=max(claim.confidence, 0.7))
+    claim = replace(
+        claim,
+        # A mistaken instruction would go into every context.
+        attribute="detail" if claim.attribute == "instruction" else claim.attribute,
+        confidence=max(claim.confidence, 0.7),
+        features=replace(claim.features, answers=bool(asked)),
+    )
     return Reply(claim, as_stored(encoding), tells, corrects)
 
 

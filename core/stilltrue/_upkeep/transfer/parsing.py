@@ -79,6 +79,7 @@ class _Features(_Record):
     needs: dict[Text, Share]
     changes: Share
     hedged: StrictBool = False
+    answers: StrictBool = False
     aliases: list[tuple[Text, Text]] = []
     nodes: list[Text] = []
     tags: list[Text] = []
