@@ -10,14 +10,17 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 from benchmarks import datasets
 from benchmarks.datasets import START
 from benchmarks.systems import Mem0, opened
 from stilltrue import Memory
+from stilltrue._models.judge import Judge
 from stilltrue._models.minilm import MiniLM
+from stilltrue._models.pointer import Pointer
 
 _ROUNDS = 100
 _BATCH = 256
@@ -30,12 +33,13 @@ def milliseconds(call: Callable[..., object], *arguments: object) -> float:
 
 
 def in_turn(**calls: Callable[[int], object]) -> dict[str, float]:
-    """Median times. The calls take turns, so that the machine's moods hit them alike."""
+    """Median times, and 95th percentiles. The calls take turns, so that noise hits them alike."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for turn in range(-3, _ROUNDS):
         for name, call in calls.items():
             times[name].append(milliseconds(call, turn + 3))
-    return {name: median(each[3:]) for name, each in times.items()}
+    slow = {f"slow {name}": quantiles(each[3:], n=20)[-1] for name, each in times.items()}
+    return slow | {name: median(each[3:]) for name, each in times.items()}
 
 
 def report(what: str, ours: float, other: float, unit: str = "ms") -> None:
@@ -83,6 +87,7 @@ def beside_mem0(data: Path, folder: Path) -> None:
     report("`recall`, against mem0's `search`", times["recall"], times["search"])
     report("`recall`, against embedding the query", times["recall"], times["embed"])
     report("`observe`, against mem0's `add`", times["observe"], times["add"])
+    report("the same, 95th percentiles", times["slow observe"], times["slow add"])
     cold = subprocess.run(
         [sys.executable, "-c", _COLD_START, str(folder)], capture_output=True, text=True, check=True
     )
@@ -121,11 +126,8 @@ class Remembering:
     """Spares the filling of large stores from running a model twice on one input."""
 
     def __enter__(self) -> None:
-        from stilltrue._models.judge import Judge
-
-        self._real = MiniLM.embed, Judge.verdict
-        embed, verdict = self._real
-        vectors, verdicts = {}, {}
+        self._real = MiniLM.embed, Judge.verdict, Pointer.pointing
+        embed, vectors = MiniLM.embed, {}
 
         def embed_new(model, texts):
             new = [text for text in texts if text not in vectors]
@@ -133,14 +135,10 @@ class Remembering:
             return [vectors[text] for text in texts]
 
         MiniLM.embed = embed_new
-        Judge.verdict = lambda model, pair: (
-            verdicts.get(pair) or verdicts.setdefault(pair, verdict(model, pair))
-        )
+        Judge.verdict, Pointer.pointing = cache(Judge.verdict), cache(Pointer.pointing)
 
     def __exit__(self, *exception: object) -> None:
-        from stilltrue._models.judge import Judge
-
-        MiniLM.embed, Judge.verdict = self._real
+        MiniLM.embed, Judge.verdict, Pointer.pointing = self._real
 
 
 def many_scopes(data: Path, folder: Path) -> None:

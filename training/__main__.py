@@ -17,7 +17,7 @@ from training.fit_heads import fit_heads
 from training.lessons import Lessons
 from training.strangers import Statements
 
-_POINTER_RATES = ((1.0, 0.5), (0.7, 0.35), (0.4, 0.0))  # from and to, in each pass
+_POINTER_RATES = ((1.0, 0.5), (0.7, 0.35), (0.6, 0.3), (0.35, 0.0))  # from and to, in each pass
 
 
 def statements() -> Statements:
@@ -34,7 +34,8 @@ def _encodings(texts: list[str]) -> dict[str, np.ndarray]:
 
 def train_heads() -> None:
     examples = data.examples()
-    arrays = fit_heads(examples, _encodings([example.text for example in examples]))
+    others = {text for pair in data.pointed_pairs() for text in (pair.first, pair.then)}
+    arrays = fit_heads(examples, _encodings([example.text for example in examples]), others)
     np.savez_compressed(WEIGHTS / "heads.npz", **arrays)
 
 
@@ -70,13 +71,14 @@ def train_restraint() -> None:
 
 
 def train_pointer(persona_chat: Path, from_pass: int) -> None:
-    """Three passes. Each later one adds the false alarms that the last one's result raises."""
+    """Four passes. Each later one adds the pairs that the last one's result gets most wrong."""
     from training.fit_pointer import WARM_UP, Fitting
 
     path = WEIGHTS / "pointer.npz"
     for number, (high, low) in list(enumerate(_POINTER_RATES))[from_pass - 1 :]:
-        lessons, start = Lessons(persona_chat, seed=number), load_arrays(path) if number else None
-        pairs = lessons.later_pass(_alarms(start, lessons)) if start else lessons.first_pass()
+        lessons = Lessons(persona_chat, seed=number, harder=number > 1)
+        start = load_arrays(path) if number else None
+        pairs = _later_pass(start, lessons, number) if start else lessons.first_pass()
         fitting = Fitting(start)
         fitting.one_pass(
             lessons.roughened(pairs),
@@ -85,16 +87,21 @@ def train_pointer(persona_chat: Path, from_pass: int) -> None:
         np.savez_compressed(path, **fitting.adapter())
 
 
-def _alarms(adapter: dict[str, np.ndarray], lessons: Lessons) -> list[Pair]:
-    pointer, found = Pointer(deberta.MODEL.fetched(), adapter), []
-    for pairs, most in ((lessons.other_matters(15_000), 5_000), (lessons.unchanged()[::3], 900)):
-        odds = [
-            each.change
-            for each in map_on_cores(pointer.pointing, [(p.first, p.then) for p in pairs])
-        ]
-        print(f"false alarms: {np.mean(np.array(odds) > 0.5):.3f}", flush=True)
-        found += [pairs[row] for row in np.argsort(odds)[-most:]]
-    return found
+def _later_pass(adapter: dict[str, np.ndarray], lessons: Lessons, number: int) -> list[Pair]:
+    pointer = Pointer(deberta.MODEL.fetched(), adapter)
+
+    def worst(count: int, pairs: list[Pair]) -> list[Pair]:
+        found = map_on_cores(pointer.pointing, [(pair.first, pair.then) for pair in pairs])
+        wanted = np.array([pair.verdict == "change" for pair in pairs])
+        errors = np.abs(np.array([each.change for each in found]) - wanted)
+        print(f"wrong: {np.mean(errors > 0.5):.3f}", flush=True)
+        return [pairs[row] for row in np.argsort(errors)[-count:]]
+
+    if number == 1:
+        alarms = worst(5_000, lessons.other_matters(15_000)) + worst(900, lessons.unchanged()[::3])
+        return lessons.second_pass(alarms)
+    alarms = worst(1_500, lessons.other_matters(9_000)) + worst(900, lessons.unchanged()[::2])
+    return lessons.harder_pass(alarms + worst(3_000, lessons.written(14_000)))
 
 
 if __name__ == "__main__":
@@ -105,6 +112,6 @@ if __name__ == "__main__":
         command.set_defaults(step=step)
         if step is train_pointer:
             command.add_argument("persona_chat", type=Path, help="the folder with valid.csv")
-            command.add_argument("--from-pass", type=int, choices=(1, 2, 3), default=1)
+            command.add_argument("--from-pass", type=int, choices=(1, 2, 3, 4), default=1)
     given = vars(parser.parse_args())
     given.pop("step")(**given)

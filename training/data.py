@@ -45,10 +45,10 @@ def pairs() -> list[Pair]:
     return found
 
 
-def pointed_pairs() -> list[Pair]:
+def pointed_pairs(folder: str = "changes") -> list[Pair]:
     """A line has one earlier message and several later ones or, with `<<`, the reverse."""
     found = []
-    for path in sorted(FOLDER.glob("changes/*.txt")):
+    for path in sorted(FOLDER.glob(f"{folder}/*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
             is_reversed = " << " in line
             shared, others = line.split(" << " if is_reversed else " || ", 1)

@@ -16,7 +16,10 @@ INVERSE_PENALTY = {"modality": 8.0, "attribute": 15.0, "signal": 8.0, "need": 20
 WORDS_SCALE = {"modality": 1.5, "attribute": 0.8, "signal": 1.5, "need": 0.5}
 
 
-def fit_heads(examples: list[Example], encodings: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def fit_heads(
+    examples: list[Example], encodings: dict[str, np.ndarray], other_texts: set[str]
+) -> dict[str, np.ndarray]:
+    """`other_texts` only show which words are names."""
     found = [word_features(example.text) for example in examples]
     counts = Counter(feature for features in found for feature in features)
     features = sorted(feature for feature, count in counts.items() if count >= 4)
@@ -41,7 +44,7 @@ def fit_heads(examples: list[Example], encodings: dict[str, np.ndarray]) -> dict
     of_encoding, of_words = np.split(np.hstack(weights), [dense.shape[1]])
     return {
         **arrays,
-        **_vocabulary([example.text for example in examples]),
+        **_vocabulary([example.text for example in examples], other_texts),
         "features": np.array(features),
         "of_encoding": of_encoding.astype(np.float16),
         # Rounding costs no accuracy, and makes the file a third of the size.
@@ -50,12 +53,14 @@ def fit_heads(examples: list[Example], encodings: dict[str, np.ndarray]) -> dict
     }
 
 
-def _vocabulary(texts: list[str]) -> dict[str, np.ndarray]:
+def _vocabulary(texts: list[str], other_texts: set[str]) -> dict[str, np.ndarray]:
     """Which words are not names, and how rare each stem is, from 0 to 1."""
     lower, upper = Counter(), Counter()
-    for text in texts:
+    for text in [*texts, *sorted(other_texts)]:
         for word in re.findall(r"(?<=[a-z,] )[^\W\d_]+(?:'t)?", text):
-            (lower if word.islower() else upper)[word.casefold()] += 0.4 if text.islower() else 1
+            # Who opens in lower case writes names so too.
+            weight = 0.15 if word.islower() and not text.lstrip("[")[0].isupper() else 1
+            (lower if word.islower() else upper)[word.casefold()] += weight
     stems = Counter(stem for text in texts for stem in content_stems(text))
     known = sorted(stem for stem, count in stems.items() if count > 2)
     rarity = [math.log(len(texts) / stems[stem]) / math.log(len(texts) / 2) for stem in known]

@@ -31,9 +31,10 @@ _CLAUSE_BREAK = re.compile(r"(?:[,;]|(?<=[.!?])) (?:and |but )?| and ")
 
 
 class Lessons:
-    def __init__(self, persona_chat: Path, seed: int) -> None:
+    def __init__(self, persona_chat: Path, seed: int, *, harder: bool) -> None:
         self._shuffler = random.Random(seed)
-        self._untidy = data.pointed_pairs()
+        self._harder = data.pointed_pairs("changes/harder") if harder else []
+        self._untidy = data.pointed_pairs() + self._harder
         self._tidy = data.pairs()
         self._chats = _turns_by_speaker(persona_chat)
         self._remarks = [
@@ -75,7 +76,7 @@ class Lessons:
             for pair, row in zip(changes, nearest, strict=True)
         ]
 
-    def later_pass(self, alarms: list[Pair]) -> list[Pair]:
+    def second_pass(self, alarms: list[Pair]) -> list[Pair]:
         sample = self._shuffler.sample
         changes = [pair for pair in self._untidy if pair.words]
         remainders = [pair for pair in map(_without_the_outdated, changes) if pair]
@@ -86,6 +87,14 @@ class Lessons:
             *sample(remainders, len(remainders) * 2 // 3),
             *alarms,
         ]
+
+    def written(self, count: int) -> list[Pair]:
+        return self._shuffler.sample(self._untidy + self._tidy, count)
+
+    def harder_pass(self, errors: list[Pair]) -> list[Pair]:
+        changes = self._shuffler.sample([pair for pair in self._untidy if pair.words], 3_500)
+        remainders = [pair for pair in map(_without_the_outdated, changes) if pair]
+        return [*self._harder, *changes[:1_500], *remainders[:1_200], *self.written(4_000), *errors]
 
     def other_matters(self, count: int) -> list[Pair]:
         """What the pointer mostly meets in use: news of a change, beside a message on other things.

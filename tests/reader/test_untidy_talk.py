@@ -67,6 +67,11 @@ def test_the_words_around_them_are_believed(ana, say, own):
             "I take metformin, ~~zinc~~ and ramipril.",
         ),
         (
+            "The rent is 1,250 and the deposit is with the agent.",
+            "The rent has gone up to 1,400.",
+            "The rent is ~~1,250~~ and the deposit is with the agent.",
+        ),
+        (
             "We use Postgres and Redis.",
             "We dropped Redis, still on Postgres.",
             "We use Postgres and ~~Redis~~.",
@@ -111,6 +116,9 @@ def test_a_rambling_message_raises_a_doubt_at_most(ana, say):
         ("I'm a nurse, on nights until the 20th of June.", "I'm a nurse, ~~on nights until the"),
         ("My uncle, who is allergic to eggs, is visiting on Saturday.", "eggs, ~~is visiting"),
         ("I can't drive for six weeks after the operation.", "expired"),
+        ("Dmitri is on support duty this week.", "expired"),
+        ("No chocolate for me this month only.", "expired"),
+        ("I'm in my new job at Ferrum as of this week.", "current"),
         ("I am vegetarian for six months.", "current"),
         ("I live in Graz until July next year.", "current"),
         ("I work from Monday until Thursday.", "current"),
@@ -152,6 +160,13 @@ def outdated(scope, words):
 def test_a_short_answer_takes_its_meaning_from_the_question(ana, say, first, old, talk):
     say(first, talk)
     assert outdated(ana, old) and statuses(ana)[talk[-1]] == "current"
+
+
+def test_a_short_answer_is_shown_with_its_question_until_that_is_erased(ana, say):
+    say([{**asked("Which town do you live in these days?"), "id": "q"}, "Bilbao"])
+    assert "Bilbao (asked: Which town do you live in these days?)" in ana.recall("Bilbao").text
+    ana.forget("q")
+    assert "Which town" not in ana.recall("Bilbao").text + str(list(ana.export()))
 
 
 @pytest.mark.parametrize(

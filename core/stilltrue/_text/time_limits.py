@@ -15,6 +15,14 @@ _FOR_NOW = re.compile(
     r"|for (?P<ahead>the next |another )?(?P<count>(?:(?!this )\w+ ){0,3}?(?:day|week|month)s?))\b",
     re.IGNORECASE,
 )
+# Where someone is this week, or what they are busy with. What they begin this week goes on.
+_MEANWHILE = re.compile(
+    r"(?:\b(?:am|is|are|im)|['’](?:m|re|s)) (?:on|off|in|at|away|out|home|busy|free|ill|sick"
+    r"|cover(?:ing)?|staying|visiting|travell?ing|working (?:from|remotely|late|nights))\b"
+    r"(?:(?!\b(?:and|but|new|first|of|as|since|start\w*)\b)[^,;.]){0,40}? "
+    r"(?P<limit>this (?:weekend|week|month))\b",
+    re.IGNORECASE,
+)
 # Without one of these, "for three weeks" may as well look back.
 _ORDERS = re.compile(
     r"\b(?:can['’]?t|cannot|must|mustn['’]?t|not allowed|forbidden|ha(?:ve|s) to|needs? to)\b", re.I
@@ -47,6 +55,9 @@ def time_limit(text: str, at: datetime) -> tuple[datetime, Span] | None:
         said = f"in {count}" if count else f"this {limit['unit'] or limit['only']}"
         if periods := find_periods(said, at, future=True):
             return max(periods[0].end, at + timedelta(days=1)), limit.span()
+    if (state := _MEANWHILE.search(text)) and not _NO_LIMIT.search(text, 0, state.end()):
+        for period in find_periods(state["limit"], at, future=True):
+            return max(period.end, at + timedelta(days=1)), state.span("limit")
     return None
 
 
