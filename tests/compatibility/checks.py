@@ -12,9 +12,10 @@ from langchain_memory import MemoryChatHistory, MemoryCheckpointer, MemoryStore
 from tests.compatibility.released import ANSWERS
 
 
-def check_everything(memory):
+def check_everything(memory, reread=False):
+    """A newer reader may file a belief under a better attribute."""
     for check in CHECKS:
-        check(memory)
+        check(memory, ("attribute",)) if reread and check is check_beliefs else check(memory)
 
 
 def check_messages(memory):
@@ -30,11 +31,12 @@ def check_decisions(memory, leaving_out=()):
         )
 
 
-def check_beliefs(memory):
+def check_beliefs(memory, leaving_out=()):
     found = {belief.id: belief for belief in memory.scope("ana").beliefs()}
     differing = set(found) ^ {belief["id"] for belief in ANSWERS["beliefs"]}
     assert not differing, f"beliefs that are new or gone: {differing}"
-    for expected in ANSWERS["beliefs"]:
+    for belief in ANSWERS["beliefs"]:
+        expected = {name: value for name, value in belief.items() if name not in leaving_out}
         fields = {name: getattr(found[expected["id"]], name) for name in expected}
         plain = json.loads(json.dumps(fields, default=datetime.isoformat))
         assert plain == expected, f"{expected} is now {plain}"

@@ -50,7 +50,7 @@ def test_rereading_changes_no_answer_and_any_reader_honours_the_decisions(
         memory.scope("ana").load(released.exported_records())
     report = memory.reread()
     assert report.messages == len(released.ANSWERS["messages"]) and not report.changes
-    check_everything(memory)
+    check_everything(memory, reread=True)
     readings = "a plain change", "a forgotten statement"  # whose beliefs nobody decided on
     for reader in (readers.whole_messages(), readers.word_pairs(), readers.nothing()):
         open_memory(**place, reader=reader).reread()

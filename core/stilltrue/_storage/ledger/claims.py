@@ -181,7 +181,7 @@ def claim_from_json(data: Mapping[str, Any], message: str) -> FullClaim:
     given = values.pop("features")
     if "json" in given:
         return FullClaim(**values, message=message, data=given["json"])
-    features = {name: given[name] for name in _FEATURES}
+    features = {name: given[name] for name in _FEATURES if name in given}
     features |= {name: tuple(features[name]) for name in ("who", "terms", "nodes", "tags")}
     features["about"] = About(features["about"])
     features["aliases"] = tuple(map(tuple, features["aliases"]))
