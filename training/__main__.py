@@ -75,9 +75,9 @@ def train_pointer(persona_chat: Path, from_pass: int) -> None:
     from training.fit_pointer import WARM_UP, Fitting
 
     path = WEIGHTS / "pointer.npz"
-    for number, (high, low) in list(enumerate(_POINTER_RATES))[from_pass - 1 :]:
-        lessons = Lessons(persona_chat, seed=number, harder=number > 1)
-        start = load_arrays(path) if number else None
+    for number, (high, low) in list(enumerate(_POINTER_RATES, 1))[from_pass - 1 :]:
+        lessons = Lessons(persona_chat, number)
+        start = load_arrays(path) if number > 1 else None
         pairs = _later_pass(start, lessons, number) if start else lessons.first_pass()
         fitting = Fitting(start)
         fitting.one_pass(
@@ -97,11 +97,11 @@ def _later_pass(adapter: dict[str, np.ndarray], lessons: Lessons, number: int) -
         print(f"wrong: {np.mean(errors > 0.5):.3f}", flush=True)
         return [pairs[row] for row in np.argsort(errors)[-count:]]
 
-    if number == 1:
+    if number == 2:
         alarms = worst(5_000, lessons.other_matters(15_000)) + worst(900, lessons.unchanged()[::3])
         return lessons.second_pass(alarms)
     alarms = worst(1_500, lessons.other_matters(9_000)) + worst(900, lessons.unchanged()[::2])
-    return lessons.harder_pass(alarms + worst(3_000, lessons.written(14_000)))
+    return lessons.later_pass(alarms + worst(3_000, lessons.written(14_000)))
 
 
 if __name__ == "__main__":

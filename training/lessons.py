@@ -31,10 +31,12 @@ _CLAUSE_BREAK = re.compile(r"(?:[,;]|(?<=[.!?])) (?:and |but )?| and ")
 
 
 class Lessons:
-    def __init__(self, persona_chat: Path, seed: int, *, harder: bool) -> None:
-        self._shuffler = random.Random(seed)
-        self._harder = data.pointed_pairs("changes/harder") if harder else []
-        self._untidy = data.pointed_pairs() + self._harder
+    def __init__(self, persona_chat: Path, number: int) -> None:
+        """`number` is the pass's, from 1."""
+        self._shuffler = random.Random(number - 1)
+        added = [data.pointed_pairs(f"changes/from_pass_{n}") for n in range(number + 1)]
+        self._newest = next(filter(None, reversed(added)), [])
+        self._untidy = data.pointed_pairs() + [pair for pairs in added for pair in pairs]
         self._tidy = data.pairs()
         self._chats = _turns_by_speaker(persona_chat)
         self._remarks = [
@@ -91,10 +93,10 @@ class Lessons:
     def written(self, count: int) -> list[Pair]:
         return self._shuffler.sample(self._untidy + self._tidy, count)
 
-    def harder_pass(self, errors: list[Pair]) -> list[Pair]:
+    def later_pass(self, errors: list[Pair]) -> list[Pair]:
         changes = self._shuffler.sample([pair for pair in self._untidy if pair.words], 3_500)
         remainders = [pair for pair in map(_without_the_outdated, changes) if pair]
-        return [*self._harder, *changes[:1_500], *remainders[:1_200], *self.written(4_000), *errors]
+        return [*self._newest, *changes[:1_500], *remainders[:1_200], *self.written(4_000), *errors]
 
     def other_matters(self, count: int) -> list[Pair]:
         """What the pointer mostly meets in use: news of a change, beside a message on other things.
