@@ -17,7 +17,7 @@ from training.fit_heads import fit_heads
 from training.lessons import Lessons
 from training.strangers import Statements
 
-_POINTER_RATES = ((1.0, 0.5), (0.7, 0.35), (0.6, 0.3), (0.35, 0.0))  # from and to, in each pass
+_POINTER_RATES = ((1.0, 0.5), (0.7, 0.35), (0.6, 0.3), (0.35, 0.0), (0.45, 0.0))  # from and to, in each pass
 
 
 def statements() -> Statements:
@@ -71,7 +71,7 @@ def train_restraint() -> None:
 
 
 def train_pointer(persona_chat: Path, from_pass: int) -> None:
-    """Four passes. Each later one adds the pairs that the last one's result gets most wrong."""
+    """Five passes. Each later one adds the pairs that the last one's result gets most wrong."""
     from training.fit_pointer import WARM_UP, Fitting
 
     path = WEIGHTS / "pointer.npz"
@@ -112,6 +112,6 @@ if __name__ == "__main__":
         command.set_defaults(step=step)
         if step is train_pointer:
             command.add_argument("persona_chat", type=Path, help="the folder with valid.csv")
-            command.add_argument("--from-pass", type=int, choices=(1, 2, 3, 4), default=1)
+            command.add_argument("--from-pass", type=int, choices=range(1, 6), default=1)
     given = vars(parser.parse_args())
     given.pop("step")(**given)
