@@ -33,6 +33,8 @@ _PASSES_WITHIN = timedelta(days=7)
 _RECURS = re.compile(r"\b(?:every|each|from|starting|(?:on|by) \w+day)\b", re.IGNORECASE)
 _ARRANGED = re.compile(r"\b(?:am|is|are) \w+ing (?:on|this|next|tomorrow)\b", re.IGNORECASE)
 _LASTING_ASIDE = re.compile(r", (?:who|which|whose)\b[^,]+, ", re.IGNORECASE)
+# "I have two now, so I might sell one": the doubt is of what follows, and not of the two.
+_AFTERTHOUGHT = re.compile(r",? (?:so|and|which|because) (?=\S+(?: \S+){3})", re.IGNORECASE)
 _HEDGE = re.compile(
     r"\b(?:i (?:think|believe|guess|heard|suppose)|probably|apparently|supposedly|not sure|maybe"
     r"|possibly|as far as i know|afaik|iirc|might|may have|seems?)\b",
@@ -91,7 +93,7 @@ def features_of(text: str, reading: Tagging, parsed: Parse) -> Features:
         attributes=attributes,
         needs=needs,
         changes=round(reading.signal["change"] + reading.signal["end"], 2),
-        hedged=bool(_HEDGE.search(text)),
+        hedged=bool(_HEDGE.search(_AFTERTHOUGHT.split(text)[0])),
         aliases=tuple(aliases),
         tags=tuple(tags),
     )

@@ -25,6 +25,7 @@ _UNREAL = word_set("hypothetical quoted past asked")
 _OF_ONESELF = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
 _TO_ANOTHER = re.compile(r"\b(?:your?|u|ur)\b", re.IGNORECASE)
 _OPENS_WITH_A_PRONOUN = re.compile(r"s?he\b", re.IGNORECASE)
+_FIGURE = re.compile(r"\b\d")
 _REDACTED = " is [redacted]"
 
 _ASKED_TO_REMEMBER = re.compile(
@@ -130,7 +131,8 @@ def _is_worth_keeping(role: str, text: str, reading: Tagging, is_anchored: bool)
         return False  # a mistaken instruction would go into every context
     is_of_oneself = _OF_ONESELF.search(text) and not _TO_ANOTHER.search(text)
     if is_of_oneself and modality.best not in _UNREAL:
-        return stated >= WORTH_KEEPING_IF_OF_ONESELF
+        # A figure about oneself goes out of date, however chatty the words around it.
+        return stated >= WORTH_KEEPING_IF_OF_ONESELF or bool(_FIGURE.search(text))
     if changes > 0.5:
         return stated >= WORTH_KEEPING_IF_A_CHANGE
     is_clear = attribute.best != "none" and attribute[attribute.best] >= 0.9

@@ -40,6 +40,12 @@ def name_different_things(earlier: FullClaim, later: FullClaim) -> bool:
     return one[0] == two[0]
 
 
+def are_of_other_people(earlier: FullClaim, later: FullClaim) -> bool:
+    """Each names its own person, and they share no word: no post that one took from the other."""
+    one, two = earlier.features, later.features
+    return bool(one.who and two.who) and {*one.who, *one.terms}.isdisjoint({*two.who, *two.terms})
+
+
 def _identified(text: str) -> tuple[str, str] | None:
     """The kind and the number of the thing that a statement opens with."""
     if not (found := _IDENTIFIED.match(text)):

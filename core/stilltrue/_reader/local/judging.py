@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from stilltrue._models.local import LocalModels
 from stilltrue._reader.local import verdicts
+from stilltrue._reader.local.identity import are_of_other_people
 from stilltrue._reader.local.matching import Pairing
 from stilltrue._reader.local.passages import Passage, also_called
 from stilltrue._reader.local.pointed import pointed_in
@@ -44,14 +45,22 @@ def _pointed(pairs: list[Pairing], passages: Mapping[int, Passage], models: Loca
         shown.setdefault((pair.earlier.key, pair.later.episode_key, texts), pair)
     distinct = list(dict.fromkeys(texts for *_, texts in shown))
     pointings = dict(zip(distinct, models.point(distinct), strict=True))
+    suspect = [
+        _texts(pair)
+        for (*_, texts), pair in shown.items()
+        if pointings[texts].change >= verdicts.READ_TOGETHER_FROM
+    ]
+    seconds = dict(zip(suspect, models.judge(suspect), strict=True))
     found: Judged = []
     for (*_, texts), pair in shown.items():
         claim, pointing, passage = pair.earlier.claim, pointings[texts], passages[pair.earlier.key]
         passage = Passage(claim.text, claim.start) if texts[0] == claim.text else passage
         pointed = pointed_in(claim, passage, pointing, texts[1])
-        found.append(
-            (pair, verdicts.by_pointing(pair.earlier, pair.later, pointing.change, pointed))
-        )
+        if not pair.alias and are_of_other_people(claim, pair.later.claim):
+            pointed = pointed._replace(is_clear=False)
+        second = seconds.get(_texts(pair))
+        change = verdicts.seconded(pointing.change, second) if second else pointing.change
+        found.append((pair, verdicts.by_pointing(pair.earlier, pair.later, change, pointed)))
     return found
 
 

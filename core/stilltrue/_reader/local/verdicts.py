@@ -12,8 +12,10 @@ from stilltrue._text.words import word_set, words
 from stilltrue.records import Relation
 
 SURE_FROM = 0.85
-DOUBTS_FROM = 0.2
-READ_TOGETHER_FROM = 0.07
+DOUBTS_FROM = 0.33
+READ_TOGETHER_FROM = 0.03
+SECOND_OPINION = 0.2  # its weight
+_SURE_ENOUGH = 0.03
 REPEATS_FROM = 0.8
 MAY_REPEAT = 0.45
 _SHORT_PAIR_WORDS = 16
@@ -40,6 +42,13 @@ def by_repetition(earlier: StoredClaim, later: StoredClaim) -> StoredLink | None
     if is_echo or earlier.claim.attribute in HISTORIC or later.claim.attribute == "expense":
         return None
     return StoredLink(earlier.key, later.key, Relation.REPEATS, "says the same")
+
+
+def seconded(change: float, verdict: Verdict) -> float:
+    """The pointer's odds, moved by the small judge's: they err on different pairs."""
+    second = min(max(verdict.change, _SURE_ENOUGH), 1 - _SURE_ENOUGH)
+    weighed = change * (second / (1 - second)) ** SECOND_OPINION
+    return weighed / (weighed + 1 - change)
 
 
 def by_pointing(
