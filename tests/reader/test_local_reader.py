@@ -230,7 +230,7 @@ def test_arrival_order_does_not_matter_and_a_second_pass_changes_nothing(
 @pytest.mark.parametrize(
     ("then", "ended"),
     [
-        ("I used to love bluegrass, but lately I'm all about techno.", "bluegrass"),
+        ("I've gone off bluegrass.", "bluegrass"),
         ("I'm not really into sea shanties any more.", "shanties"),
         ("Please remove 'Call the glazier' from my list.", "glazier"),
         ("My brother no longer likes bluegrass.", None),
@@ -247,6 +247,13 @@ def test_only_what_is_named_as_over_ends(ana, then, ended):
     ]
 
 
+def test_a_change_that_is_only_suspected_comes_with_the_older_statement(ana):
+    ana.observe("I love bluegrass.", at="2025-01-01")
+    then = "I used to love bluegrass, but lately I'm all about techno."
+    ana.observe(then, at="2025-02-01")
+    assert then in ana.recall("Recommend a banjo album.").text
+
+
 @pytest.mark.parametrize(
     ("first", "then", "outcome"),
     [
@@ -258,7 +265,7 @@ def test_only_what_is_named_as_over_ends(ana, then, ended):
         ("The TTL is 15 minutes.", "I didn't change the TTL, it is 15.", None),
     ],
 )
-def test_grammar_checks_the_judge(ana, first, then, outcome):
+def test_the_same_cue_words_may_change_a_fact_or_not(ana, first, then, outcome):
     ana.observe(first, at="2025-01-01")
     ana.observe(then, at="2025-02-01")
     found = [belief.status for belief in ana.beliefs()]

@@ -69,7 +69,7 @@ def test_the_words_around_them_are_believed(ana, say, own):
         (
             "The rent is 1,250 and the deposit is with the agent.",
             "The rent has gone up to 1,400.",
-            "The rent is ~~1,250~~ and the deposit is with the agent.",
+            "~~The rent is 1,250~~ and the deposit is with the agent.",
         ),
         (
             "We use Postgres and Redis.",
@@ -96,6 +96,11 @@ def test_ending_one_member_of_a_list_leaves_the_others(ana, say, listing, news, 
 def test_only_the_same_number_is_the_same_thing(ana, say, later, status):
     say(first := "Order 5517 is due on 3 May.", later)
     assert statuses(ana)[first] == status
+
+
+def test_news_of_one_person_never_retires_a_fact_about_another(ana, say):
+    say(first := "Nadia owes me 40 quid.", "Tom paid me back finally.")
+    assert statuses(ana)[first] != "superseded"
 
 
 def test_a_rambling_message_raises_a_doubt_at_most(ana, say):

@@ -85,6 +85,9 @@ def warily(earlier: StoredClaim, later: StoredClaim, verdict: Verdict) -> Stored
     is_plain = is_short and not _LISTS.search(text)
     # Its odds run higher than the pointer's, for which the thresholds are set.
     change = verdict.change ** (2 if is_plain else 8)
+    one, two = earlier.claim, later.claim
+    is_rival = one.subject == two.subject and two.signal is Signal.CHANGE and rival_names(one, two)
+    change = 1.0 if is_rival else change
     return by_pointing(earlier, later, change, Pointed(is_clear=is_plain))
 
 
