@@ -17,13 +17,14 @@ from training.fit_heads import fit_heads
 from training.lessons import Lessons
 from training.strangers import Statements
 
+# From and to, in each pass.
 _POINTER_RATES = (
     (1.0, 0.5),
     (0.7, 0.35),
     (0.6, 0.3),
     (0.35, 0.0),
     (0.45, 0.0),
-)  # from and to, in each pass
+)
 
 
 def statements() -> Statements:

@@ -47,7 +47,7 @@ def by_repetition(earlier: StoredClaim, later: StoredClaim) -> StoredLink | None
 def seconded(change: float, verdict: Verdict) -> float:
     """The pointer's odds, moved by the small judge's: they err on different pairs."""
     second = min(max(verdict.change, _SURE_ENOUGH), 1 - _SURE_ENOUGH)
-    weighed = change * (second / (1 - second)) ** SECOND_OPINION
+    weighed: float = change * (second / (1 - second)) ** SECOND_OPINION
     return weighed / (weighed + 1 - change)
 
 
