@@ -86,10 +86,7 @@ def extract(
             continue
         seen.add(text)
         reading = heads.read(text, encodings[position])
-        # "She keeps bees" is about someone known, and only a belief can lapse when its time is up.
-        refers_back = subject and _OPENS_WITH_A_PRONOUN.match(text)
-        is_anchored = bool(refers_back or time_limit(text, episode.at))
-        if insisted or _is_worth_keeping(episode.role, text, reading, is_anchored):
+        if insisted or _is_worth_keeping(episode, text, reading, subject):
             parsed = parse(text, heads.common_words)
             # "Oda is a midwife and lives in Bergen": the second clause is still about Oda.
             carried = parsed.about is About.SOMEONE or episode.text[:start].endswith(" and ")
@@ -117,7 +114,9 @@ def _may_state(role: str, text: str) -> bool:
     return not _ABOUT_THE_USER.match(text) or bool(_ACTION_REPORT.search(text))
 
 
-def _is_worth_keeping(role: str, text: str, reading: Tagging, is_anchored: bool) -> bool:
+def _is_worth_keeping(
+    episode: StoredEpisode, text: str, reading: Tagging, subject: FullClaim | None
+) -> bool:
     modality, attribute = reading.modality, reading.attribute
     changes = reading.signal["change"] + reading.signal["end"]
     stated = modality["asserted"] + modality["planned"] + modality["passing"]
@@ -125,7 +124,7 @@ def _is_worth_keeping(role: str, text: str, reading: Tagging, is_anchored: bool)
     stated += modality["past"] * max(changes, attribute["origin"] + attribute["event"])
     if text.rstrip(".!").endswith(_REDACTED):
         return False  # all that it stated is gone
-    if role != "user":
+    if episode.role != "user":
         return stated >= WORTH_KEEPING and attribute.best in _REPORTABLE
     if attribute.best == "instruction" and not _INSTRUCTS.search(text):
         return False  # a mistaken instruction would go into every context
@@ -136,4 +135,7 @@ def _is_worth_keeping(role: str, text: str, reading: Tagging, is_anchored: bool)
     if changes > 0.5:
         return stated >= WORTH_KEEPING_IF_A_CHANGE
     is_clear = attribute.best != "none" and attribute[attribute.best] >= 0.9
-    return stated >= (WORTH_KEEPING_IF_CLEAR if is_clear or is_anchored else WORTH_KEEPING)
+    # "She keeps bees" is about someone known, and only a belief can lapse when its time is up.
+    if is_clear or (subject and _OPENS_WITH_A_PRONOUN.match(text)) or time_limit(text, episode.at):
+        return stated >= WORTH_KEEPING_IF_CLEAR
+    return stated >= WORTH_KEEPING

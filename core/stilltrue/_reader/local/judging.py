@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from stilltrue._models.judge import Verdict
 from stilltrue._models.local import LocalModels
 from stilltrue._reader.local import verdicts
 from stilltrue._reader.local.identity import are_of_other_people
@@ -13,28 +14,45 @@ from stilltrue._storage.records import StoredLink
 Judged = list[tuple[Pairing, StoredLink | None]]
 
 
+class _SmallJudge:
+    """A pair may be asked about as a repeat and again as a change. The model sees it once."""
+
+    def __init__(self, models: LocalModels) -> None:
+        self._models = models
+        self._said: dict[tuple[str, str], Verdict] = {}
+
+    def on(self, pairs: Sequence[Pairing]) -> list[tuple[Pairing, Verdict]]:
+        texts = list(map(_texts, pairs))
+        new = [each for each in dict.fromkeys(texts) if each not in self._said]
+        self._said.update(zip(new, self._models.judge(new), strict=True))
+        return [(pair, self._said[each]) for pair, each in zip(pairs, texts, strict=True)]
+
+
 def judged(
     pairs: Sequence[Pairing], passages: Mapping[int, Passage], models: LocalModels
 ) -> Judged:
     """`passages` are the claims', by key."""
     found: Judged = [(pair, pair.settled) for pair in pairs if pair.settled]
+    small = _SmallJudge(models)
     alike = [pair for pair in pairs if not pair.settled and pair.may_repeat]
     found += [
         (pair, verdicts.by_repetition(pair.earlier, pair.later))
-        for pair, verdict in zip(alike, models.judge(list(map(_texts, alike))), strict=True)
+        for pair, verdict in small.on(alike)
         if verdict.repeat >= verdicts.REPEATS_FROM
     ]
     done = {pair.keys for pair, _ in found}
     rest = [pair for pair in pairs if pair.may_outdate and pair.keys not in done]
     if rest and models.has_pointer():
-        return found + _pointed(rest, passages, models)
+        return found + _pointed(rest, passages, models, small)
     return found + [
         (pair, verdicts.warily(pair.earlier, pair.later, verdict))
-        for pair, verdict in zip(rest, models.judge(list(map(_texts, rest))), strict=True)
+        for pair, verdict in small.on(rest)
     ]
 
 
-def _pointed(pairs: list[Pairing], passages: Mapping[int, Passage], models: LocalModels) -> Judged:
+def _pointed(
+    pairs: list[Pairing], passages: Mapping[int, Passage], models: LocalModels, small: _SmallJudge
+) -> Judged:
     """Of the claims in one later passage, the likeliest to have caused a change takes the link."""
     shown: dict[tuple[int, int, tuple[str, str]], Pairing] = {}
     for pair in sorted(pairs, key=lambda pair: -pair.score):
@@ -46,11 +64,11 @@ def _pointed(pairs: list[Pairing], passages: Mapping[int, Passage], models: Loca
     distinct = list(dict.fromkeys(texts for *_, texts in shown))
     pointings = dict(zip(distinct, models.point(distinct), strict=True))
     suspect = [
-        _texts(pair)
+        pair
         for (*_, texts), pair in shown.items()
         if pointings[texts].change >= verdicts.READ_TOGETHER_FROM
     ]
-    seconds = dict(zip(suspect, models.judge(suspect), strict=True))
+    seconds = {_texts(pair): verdict for pair, verdict in small.on(suspect)}
     found: Judged = []
     for (*_, texts), pair in shown.items():
         claim, pointing, passage = pair.earlier.claim, pointings[texts], passages[pair.earlier.key]
