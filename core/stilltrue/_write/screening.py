@@ -8,6 +8,7 @@ from stilltrue._models.heads import Tagging
 from stilltrue._models.local import LocalModels
 from stilltrue._recall.render import without_injected_memory
 from stilltrue._storage.records import StoredEpisode
+from stilltrue._text.harness import without_harness_text
 from stilltrue._text.sentences import Span, passage_spans
 from stilltrue._text.statements import statement_spans
 from stilltrue._text.words import WITHHELD, content_stems, word_set, words
@@ -22,7 +23,8 @@ _FILLER = word_set("""
 """)
 _SUMMARY = re.compile(
     r"\s*(?:here(?: is|['’]s) (?:a|the) )?(?:summary of (?:the |our )?(?:previous |earlier )?"
-    r"conversation|(?:previous )?conversation summary)\b[^\n:]{0,40}[:\n]",
+    r"conversation|(?:previous )?conversation summary)\b[^\n:]{0,40}[:\n]"
+    r"|\s*This session is being continued from a previous conversation",
     re.IGNORECASE,
 )
 _OFF_THE_RECORD = re.compile(
@@ -49,8 +51,10 @@ def screen(message: Message, *, stated: bool = False) -> Screened:
         return Screened("", ("system prompt",))
     if not message.text.strip():
         return Screened("", ("no text",))
-    text = without_injected_memory(message.text)
-    reasons = ["echo of injected memory"] if text != message.text else []
+    said = without_harness_text(message.text, message.role)
+    text = without_injected_memory(said)
+    reasons = ["harness text or reasoning"] if said != message.text else []
+    reasons += ["echo of injected memory"] if text != said else []
     if not text.strip():
         return Screened("", tuple(reasons))
     if _SUMMARY.match(text):
