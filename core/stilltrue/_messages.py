@@ -1,13 +1,20 @@
 """Intake: reads the shapes that callers pass messages in."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from typing import Any, TypeAlias
 
 from stilltrue import _limits
-from stilltrue._arguments import checked_text, optional_name, optional_time, storable
+from stilltrue._arguments import (
+    Metadata,
+    checked_text,
+    flat_metadata,
+    optional_name,
+    optional_time,
+    storable,
+)
 from stilltrue.errors import InputError
 
 Messages: TypeAlias = str | Mapping[str, Any] | Iterable[str | Mapping[str, Any]]
@@ -29,6 +36,8 @@ class Message:
     id: str | None = None
     at: datetime | None = None
     thread: str | None = None
+    metadata: Metadata = field(default_factory=dict, hash=False)
+    expires: datetime | None = None
 
 
 def read_messages(messages: Messages, *, at: object = None, thread: object = None) -> list[Message]:
@@ -73,6 +82,8 @@ def _message(raw: object, what: str, at: datetime | None, thread: str | None) ->
         id=optional_name(raw.get("id"), f"{what}'s `id`"),
         at=optional_time(raw.get("at"), f"{what}'s `at`") or at,
         thread=optional_name(raw.get("thread"), f"{what}'s `thread`") or thread,
+        metadata=flat_metadata(raw.get("metadata")),
+        expires=optional_time(raw.get("expires"), f"{what}'s `expires`"),
     )
 
 
