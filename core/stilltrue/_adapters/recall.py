@@ -1,6 +1,6 @@
 """Recall as a ranked list for retrievers, and with the beliefs' ids for tools."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,6 +51,10 @@ def notice(text: str, status: ContextStatus) -> Hit:
 
 
 def recall_with_ids(scope: Scope, query: str, budget: int) -> str:
+    return with_ids(scope, lambda room: scope.recall(query, budget=room), budget)
+
+
+def with_ids(scope: Scope, context_of: Callable[[int], Context], budget: int) -> str:
     """For a model that may go on to correct or retract a belief. The ids count against the budget.
 
     A shared scope's beliefs get none: they are read-only.
@@ -58,7 +62,7 @@ def recall_with_ids(scope: Scope, query: str, budget: int) -> str:
     beliefs = [belief for belief in scope.beliefs() if belief.status in _LIVE]
     room = budget
     while room > 0:
-        text = _with_ids(scope.recall(query, budget=room), scope.name, beliefs)
+        text = _with_ids(context_of(room), scope.name, beliefs)
         if (excess := count_tokens(scope, text) - budget) <= 0:
             return text
         room -= excess
