@@ -95,7 +95,7 @@ def _named(scope: str, prefix: str) -> sa.ColumnElement[bool]:
     return (transcripts.c.scope == scope) & transcripts.c.thread.between(prefix, after)
 
 
-def _of(scope: str, *columns: sa.Column[Any]) -> sa.Select[Any]:
+def _of(scope: str, *columns: sa.Column[Any]) -> Any:
     return sa.select(*columns).select_from(rows.join(transcripts)).where(_named(scope, _BLOCK))
 
 
