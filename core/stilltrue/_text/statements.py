@@ -1,8 +1,10 @@
 """Cuts a message into statements: the stretches that can each be true or outdated alone."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
+from stilltrue._text.output import output_spans
 from stilltrue._text.sentences import Span, sentence_spans, trimmed
 from stilltrue._text.words import WITHHELD
 
@@ -64,13 +66,26 @@ _OPENS_A_QUESTION = re.compile(
 
 
 def statement_spans(text: str, passages: Sequence[Span]) -> list[Span]:
-    """The spans cover every word, and none crosses from one passage into the next."""
+    """The spans cover every word, and none crosses from one passage into the next.
+
+    A program's output states nothing line by line, so it is cut only where its passages end.
+    """
     statements: list[Span] = []
+    output = output_spans(text)
     for first, last in passages:
-        sentences = [(first + a, first + b) for a, b in sentence_spans(text[first:last])]
-        for start, end in _joined(text, sentences):
-            statements += _clauses(text, start, end)
+        position = bisect_left(output, first + 1, key=lambda span: span[1])
+        while position < len(output) and output[position][0] < last:
+            start, end = max(first, output[position][0]), min(last, output[position][1])
+            statements += [*_spoken(text, first, start), trimmed(text, start, end)]
+            first, position = end, position + 1
+        statements += _spoken(text, first, last)
     return statements
+
+
+def _spoken(text: str, first: int, last: int) -> Iterator[Span]:
+    sentences = [(first + a, first + b) for a, b in sentence_spans(text[first:last])]
+    for start, end in _joined(text, sentences):
+        yield from _clauses(text, start, end)
 
 
 def _joined(text: str, sentences: list[Span]) -> list[Span]:

@@ -6,6 +6,7 @@ They are pasted, quoted, given to be worked on, or made up. What surrounds them 
 import re
 from collections.abc import Iterator
 
+from stilltrue._text.output import output_spans
 from stilltrue._text.sentences import Span, joined_spans
 
 _WORK_ON = (
@@ -57,7 +58,8 @@ _RESUMES = re.compile(r"\n\s*\n(?=\W*(?:btw|by the way|for context|context|fyi)\
 
 
 def borrowed_spans(text: str) -> list[Span]:
-    return joined_spans([*(m.span() for m in _SET_APART.finditer(text)), *_introduced(text)])
+    set_apart = (match.span() for match in _SET_APART.finditer(text))
+    return joined_spans([*set_apart, *output_spans(text), *_introduced(text)])
 
 
 def _introduced(text: str) -> Iterator[Span]:

@@ -1,13 +1,16 @@
 """Decides which of a message's statements are beliefs, and who each is about."""
 
 import re
+from bisect import bisect_right
+from heapq import nlargest
 
 from stilltrue._models.heads import Heads, Tagging
 from stilltrue._models.vectors import Vectors
 from stilltrue._reader.description import claim_of
 from stilltrue._storage.records import FullClaim, Origin, StoredEpisode
 from stilltrue._text.grammar import About, parse
-from stilltrue._text.sentences import Span, overlap
+from stilltrue._text.output import output_spans
+from stilltrue._text.sentences import Span, joined_spans, overlap
 from stilltrue._text.time_limits import time_limit
 from stilltrue._text.voices import borrowed_spans
 from stilltrue._text.words import word_set
@@ -17,6 +20,9 @@ WORTH_KEEPING = 0.7
 WORTH_KEEPING_IF_CLEAR = 0.5
 WORTH_KEEPING_IF_A_CHANGE = 0.4
 WORTH_KEEPING_IF_OF_ONESELF = 0.28
+
+_REPORT_CHARACTERS = 2_000
+_MOST_FROM_BULK = 5
 
 _REPORTABLE = word_set(
     "event status decision amount expense schedule owner place plan address tool"
@@ -75,10 +81,10 @@ def extract(
     """The claims by the position of their statement. An opening "she" is `subject`'s."""
     claims: dict[int, FullClaim] = {}
     seen: set[str] = set()
-    is_talk = episode.role == "user" and episode.origin is not Origin.STATED
-    borrowed = borrowed_spans(episode.text) if is_talk else []
+    unread = _unread(episode)
     for position, (start, end) in enumerate(spans):
-        if any(overlap((start, end), span) for span in borrowed):
+        following = bisect_right(unread, start, key=lambda span: span[1])
+        if any(overlap((start, end), span) for span in unread[following : following + 1]):
             continue
         text = episode.text[start:end]
         insisted = episode.origin is Origin.STATED or _is_asked_to_remember(episode, text)
@@ -95,7 +101,23 @@ def extract(
                 episode, (start, end), reading, parsed, subject if carried else None, insisted
             )
             subject = claims[position]
+    is_bulk = episode.role != "user" and len(episode.text) > _REPORT_CHARACTERS
+    if is_bulk and episode.origin is not Origin.STATED:
+        surest = nlargest(_MOST_FROM_BULK, claims, key=lambda each: claims[each].confidence)
+        return {position: claims[position] for position in sorted(surest)}
     return claims
+
+
+def _unread(episode: StoredEpisode) -> list[Span]:
+    if episode.origin is Origin.STATED:
+        return []
+    if episode.role == "user":
+        return borrowed_spans(episode.text)
+    if episode.role == "tool" and len(episode.text) > _REPORT_CHARACTERS:
+        # What a tool did is said at one end. Between them is what it fetched.
+        fetched = episode.passages[1:-1]
+        return joined_spans([*output_spans(episode.text), *fetched])
+    return output_spans(episode.text)
 
 
 def _is_asked_to_remember(episode: StoredEpisode, text: str) -> bool:
