@@ -14,6 +14,7 @@ from stilltrue.records import (
     ContextStatus,
     Decision,
     Episode,
+    Forgetting,
     History,
     Item,
     Kind,
@@ -27,6 +28,7 @@ from stilltrue.records import (
     Rereading,
     Stats,
     Status,
+    Trace,
     Version,
 )
 
@@ -46,6 +48,7 @@ __all__ = [
     "ContextStatus",
     "Decision",
     "Episode",
+    "Forgetting",
     "History",
     "InputError",
     "Item",
@@ -71,6 +74,7 @@ __all__ = [
     "Status",
     "StilltrueError",
     "StoreError",
+    "Trace",
     "Version",
 ]
 

@@ -160,10 +160,15 @@ class History:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Connection:
-    """A path through the graph. Each belief leads from one entity to the next, if there is one."""
+    """A path through the graph. Each belief leads from one entity to the next, if there is one.
+
+    `outward` says of each step whether its belief speaks of the nearer entity, as "Marek reports
+    to Dana" does on the way from Marek.
+    """
 
     entities: tuple[str, ...]
     beliefs: tuple[Belief, ...]
+    outward: tuple[bool, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -235,6 +240,29 @@ class Receipt:
 
     decisions: tuple[Decision, ...]
     changes: tuple[Change, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trace:
+    """Words that `forget` takes from a memory, or a memory that it leaves."""
+
+    id: str
+    kind: Kind
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Forgetting:
+    """What `forget` did, or with `dry_run` would do.
+
+    `remaining` still mention it, and can be forgotten in turn. `changes` are to other beliefs.
+    """
+
+    dry_run: bool
+    removed: tuple[Trace, ...]
+    remaining: tuple[Trace, ...]
+    changes: tuple[Change, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -20,10 +20,20 @@ from stilltrue._recall.timeline import timeline
 from stilltrue._storage.records import Origin
 from stilltrue._upkeep.transfer.export import export
 from stilltrue._write.correct import correct, restore, retract
-from stilltrue._write.forget import erase, forget
+from stilltrue._write.forget import erase, forget, preview
 from stilltrue._write.values import pin, set_value, unpin
 from stilltrue.errors import InputError
-from stilltrue.records import Belief, Connection, Context, Episode, History, Item, Receipt, Status
+from stilltrue.records import (
+    Belief,
+    Connection,
+    Context,
+    Episode,
+    Forgetting,
+    History,
+    Item,
+    Receipt,
+    Status,
+)
 
 
 class Scope:
@@ -139,6 +149,7 @@ class Scope:
             parts.transactions,
             parts.admission,
             parts.interpreter,
+            parts.models,
             self.name,
             _checked_id(id),
             wording,
@@ -156,17 +167,13 @@ class Scope:
         """
         return restore(self._parts.transactions, self.name, _checked_id(id), alongside=alongside)
 
-    def forget(self, id: str) -> None:
-        """Destroys a belief, value, constant or message, and its words wherever they recur."""
+    def forget(self, id: str, *, dry_run: bool = False) -> Forgetting:
+        """Destroys a belief, value, constant or message, and the replies' echoes of it."""
         parts, id = self._parts, _checked_id(id)
-        forget(
-            parts.transactions,
-            parts.ledger,
-            parts.index,
-            parts.models.heads.common_words,
-            self.name,
-            id,
-        )
+        common_words = parts.models.heads.common_words
+        if dry_run:
+            return preview(parts.transactions, parts.views, common_words, self.name, id)
+        return forget(parts.transactions, parts.ledger, parts.index, common_words, self.name, id)
 
     def erase(self) -> None:
         """Destroys the scope: its memories, and the framework state that is linked to it."""

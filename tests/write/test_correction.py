@@ -119,3 +119,100 @@ def test_an_id_is_only_good_in_its_own_scope(memory, ana, cork, method, statuses
     with pytest.raises(NotFoundError):
         asyncio.run(getattr(ana, f"a{method}")("nothing"))
     assert statuses(ana) == ["current"] and memory.scopes() == ["ana"]
+
+
+def current(scope):
+    return [belief.text for belief in scope.beliefs(status="current")]
+
+
+@pytest.mark.parametrize("text", ["100 mg", "100mg", "100", "I take 100 mg of sertraline."])
+def test_correcting_one_dose_leaves_the_other(memory, ana, id_of, text):
+    ana.observe(["I take 50 mg of sertraline.", "I take 10 mg of lisinopril."])
+    receipt = ana.correct(id_of(ana, "sertraline"), text)
+    assert sorted(change.action for change in receipt.changes) == ["added", "superseded"]
+    lisinopril, sertraline = current(ana)
+    assert lisinopril == "I take 10 mg of lisinopril."
+    assert sertraline.replace(" ", "") == "Itake100mgofsertraline."
+    assert ana.get("sertraline dose").replace(" ", "") == "100mg"
+
+
+def test_a_fragment_takes_the_place_of_the_words_of_its_kind(memory):
+    for number, (old, fragment, new) in enumerate(
+        [
+            ("I live in Cork.", "Graz", "I live in Graz."),
+            ("I live in New York.", "in San Diego.", "I live in San Diego."),
+            ("My sister Oda lives in Bergen.", "Oslo", "My sister Oda lives in Oslo."),
+            ("My rent is $900 for 2 rooms.", "$950", "My rent is $950 for 2 rooms."),
+            ("I swim on Tuesday at 7pm.", "Thursday", "I swim on Thursday at 7pm."),
+            ("I swim on Tuesday at 7pm.", "8pm", "I swim on Tuesday at 8pm."),
+            ("I drive a red van.", "blue", "I drive a blue van."),
+            ("I'm allergic to walnuts.", "pecans", "I'm allergic to pecans."),
+            ("My email is a@old.example", "a@new.example", "My email is a@new.example"),
+        ]
+    ):
+        scope = memory.scope(str(number))
+        scope.correct(scope.remember(old).changes[0].id, fragment)
+        assert current(scope) == [new]
+
+
+def test_a_fragment_with_no_clear_place_says_what_it_is_about(ana):
+    ana.correct(ana.remember("I'm allergic to cats and dogs.").changes[0].id, "latex")
+    assert "latex (allergy)" in ana.recall("What am I allergic to?").text
+
+
+def test_correcting_history_leaves_the_present(ana, cork, clock):
+    then = clock.now
+    clock.advance(days=30)
+    ana.correct(cork, "I live in Graz.")
+    clock.advance(days=30)
+    ana.correct(cork, "I live in Cobh.")
+    assert current(ana) == ["I live in Graz."]
+    assert [each.belief.value for each in ana.history(cork)] == ["Cork", "Cobh", "Graz"]
+    assert "- user: I live in Cobh." in ana.recall("Where do I live?", as_of=then).text
+    first = ana.set("seats", 40)
+    ana.set("seats", 50)
+    ana.correct(first, "45")
+    assert ana.get("seats") == 50 and len(ana.history(first)) == 3
+
+
+@pytest.mark.parametrize("winner", range(3))
+def test_a_dispute_among_three_has_one_winner(ana, clock, id_of, winner):
+    owners = ["Marek", "Dana", "Priya"]
+    for speaker, owner in zip(["Ben", "Cy", "Dee"], owners, strict=True):
+        ana.observe({"name": speaker, "content": f"{owner} owns the billing service."})
+        clock.advance(hours=1)
+    ana.restore(id_of(ana, owners[winner]))
+    assert current(ana) == [f"{owners[winner]} owns the billing service."]
+    assert not list(ana.beliefs(status="contested"))
+
+
+def test_a_correction_ends_the_dispute(ana, dispute):
+    ana.correct(dispute[0], "555 0199")
+    assert current(ana) == ["My phone number is 555 0199."]
+
+
+@pytest.mark.parametrize("undo", ["retract", "correct"])
+def test_a_pinned_copy_goes_and_comes_back_with_its_belief(ana, cork, undo):
+    copy = ana.pin("I live in Cork.")
+    receipt = ana.retract(cork) if undo == "retract" else ana.correct(cork, "Graz")
+    assert copy in [change.id for change in receipt.changes]
+    assert "Cork" not in ana.recall("Suggest a walk.").text
+    ana.restore(cork)
+    assert copy in [item.id for item in ana.recall("What is a monad?").items]
+
+
+@pytest.mark.parametrize(
+    ("label", "said", "value"),
+    [
+        ("phone", "my phone number is 555 0158", "555 0158"),
+        ("Telephone", "My new number is 555 0158.", "555 0158"),
+        ("e-mail", "My email is ana@new.example", "ana@new.example"),
+    ],
+)
+def test_a_value_that_is_both_set_and_said_has_one_current_version(ana, clock, label, said, value):
+    ana.set(label, "first")
+    clock.advance(days=1)
+    ana.observe(said)
+    assert current(ana) == [said] and ana.get(label) == value
+    ana.set(label, "third")
+    assert current(ana) == [f"{label}: third"] and ana.get(label) == "third"

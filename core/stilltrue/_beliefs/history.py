@@ -1,5 +1,6 @@
 """A belief's versions, each with the reason that it stands as it does."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from stilltrue._beliefs.rivalry import DISPUTES, RIVALRIES, neighbours, questions, wins
@@ -41,16 +42,21 @@ def editable(view: View, id: str, role: str) -> list[Evidence]:
     return found
 
 
-def history(view: View, id: str, now: datetime) -> History:
-    waiting = beliefs_named(view, id)
-    family = {evidence[0].belief_id: evidence for evidence in waiting}
+def family(view: View, beliefs: Sequence[Evidence]) -> list[Evidence]:
+    """The beliefs with all their other versions, oldest first."""
+    waiting = list(beliefs)
+    found = {evidence[0].belief_id: evidence for evidence in waiting}
     while waiting:
         for link, other in neighbours(view, waiting.pop()):
             is_kin = link.relation is not Relation.APART or link.author is Author.USER
-            if is_kin and other.belief_id not in family:
-                family[other.belief_id] = view.evidence(other.belief_id)
-                waiting.append(family[other.belief_id])
-    in_order = sorted(family.values(), key=lambda evidence: evidence[0].order)
+            if is_kin and other.belief_id not in found:
+                found[other.belief_id] = view.evidence(other.belief_id)
+                waiting.append(found[other.belief_id])
+    return sorted(found.values(), key=lambda evidence: evidence[0].order)
+
+
+def history(view: View, id: str, now: datetime) -> History:
+    in_order = family(view, beliefs_named(view, id))
     named = view.evidence(id)
     return History(
         id=named[0].belief_id if named else id,

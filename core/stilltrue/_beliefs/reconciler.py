@@ -11,6 +11,8 @@ from stilltrue._storage.records import StoredClaim, StoredLink
 from stilltrue._storage.view import View
 from stilltrue.records import Relation, Status
 
+_ONE_WAY = (Relation.APART, Relation.SUPERSEDES)
+
 
 @dataclass(eq=False)
 class _Belief:
@@ -40,7 +42,14 @@ class _Belief:
 
 def reconcile(view: View, touched: Iterable[int], new: Container[int] = ()) -> list[StoredClaim]:
     """The claims, among those linked to `touched`, whose belief, status or end must change."""
-    claims = sorted(_connected(view, touched), key=lambda stored: stored.order)
+    members = _connected(view, touched)
+    successors = {
+        key
+        for member in members
+        for key, link in view.links.get(member, {}).items()
+        if link.relation is Relation.SUPERSEDES and link.later == key
+    }
+    claims = sorted((view.claims[key] for key in members | successors), key=lambda s: s.order)
     belief_of: dict[int, _Belief] = {}
     disputes: list[StoredLink] = []
     doubts: dict[_Belief, list[_Belief]] = {}
@@ -52,6 +61,8 @@ def reconcile(view: View, touched: Iterable[int], new: Container[int] = ()) -> l
         for link, belief in earlier:
             if link.relation is Relation.SUPERSEDES:
                 belief.close(stored.began)
+        if stored.key not in members:
+            continue
         repeated = [
             belief
             for link, belief in earlier
@@ -101,15 +112,23 @@ def bridges(view: View, key: int) -> list[StoredLink]:
     ]
 
 
-def _connected(view: View, keys: Iterable[int]) -> list[StoredClaim]:
-    waiting = [key for key in keys if key in view.claims]
-    seen = set(waiting)
+def _connected(view: View, keys: Iterable[int]) -> set[int]:
+    """Superseding takes only the later claim's date, so a long history needn't be replayed."""
+    touched = [key for key in keys if key in view.claims]
+    ended = (
+        link.earlier
+        for key in touched
+        for link in view.links.get(key, {}).values()
+        if link.relation is Relation.SUPERSEDES
+    )
+    seen = {*touched, *ended}
+    waiting = list(seen)
     while waiting:
         links = view.links.get(waiting.pop(), {})
-        found = {key for key, link in links.items() if link.relation is not Relation.APART} - seen
+        found = {key for key, link in links.items() if link.relation not in _ONE_WAY} - seen
         seen |= found
         waiting += found
-    return [view.claims[key] for key in seen]
+    return seen
 
 
 def _merged(beliefs: list[_Belief], belief_of: dict[int, _Belief]) -> _Belief:

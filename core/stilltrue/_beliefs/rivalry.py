@@ -41,6 +41,18 @@ def disputing(view: View, evidence: Sequence[StoredClaim]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def sides(view: View, evidence: Sequence[StoredClaim]) -> list[str]:
+    """The ids of all the other open beliefs in its dispute, however far round they are linked."""
+    found, waiting = {evidence[0].belief_id: None}, [evidence]
+    while waiting:
+        for link, other in neighbours(view, waiting.pop()):
+            is_side = link.relation is Relation.CONTESTS and other.valid_to is None
+            if is_side and other.belief_id not in found:
+                found[other.belief_id] = None
+                waiting.append(view.evidence(other.belief_id))
+    return list(found)[1:]
+
+
 def displacing(view: View, evidence: Sequence[StoredClaim]) -> list[str]:
     """The ids of the beliefs that ended this one, and of those that ended them in turn."""
     same = {

@@ -1,6 +1,7 @@
 """Values: one current value a label, found by the label's exact words."""
 
 import json
+import re
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +11,15 @@ from stilltrue._storage.view import View
 from stilltrue._text.quoting import locate
 from stilltrue._text.words import content_stems, stem, words
 from stilltrue.records import Status
+
+_ENDING = re.compile(r"(?<=\w) (?:number|no\.?|address|dose|dosage)$")
+_SAME = {
+    "telephone": "phone",
+    "tel": "phone",
+    "e-mail": "email",
+    "cell": "mobile",
+    "shipping": "delivery",
+}
 
 
 def normalised(label: str) -> str:
@@ -56,11 +66,27 @@ def current(view: View, label: str, *, as_of: datetime | None = None) -> StoredC
     return max(held, key=lambda stored: stored.order, default=None)
 
 
+def matter(label: str) -> str:
+    """Nobody chose the labels of values said in conversation, so "phone" meets "phone number"."""
+    return _ENDING.sub(
+        "", " ".join(_SAME.get(word, word) for word in label.split() if word != "my")
+    )
+
+
+def namesakes(view: View, label: str, *, spoken: bool) -> list[StoredClaim]:
+    """What holds under other labels for the same thing, either said in conversation or `set`."""
+    labels = [each for each in view.labels if each != label and matter(each) == matter(label)]
+    held = (current(view, each) for each in labels)
+    return [stored for stored in held if stored and (stored.claim.data is None) == spoken]
+
+
 def look_up(view: View, label: str) -> StoredClaim | None:
-    """Nobody chose the labels of values said in conversation, so "phone" finds "phone number"."""
-    said = (current(view, f"{label} {ending}") for ending in ("number", "address", "dose"))
-    spoken = (stored for stored in said if stored and stored.claim.data is None)
-    return current(view, label) or next(spoken, None)
+    if found := current(view, label):
+        return found
+    # A value that was said may since have been set under the application's label.
+    was_said = any(view.claims[key].claim.data is None for key in view.labels.get(label, ()))
+    others = namesakes(view, label, spoken=True) + namesakes(view, label, spoken=False) * was_said
+    return max(others, key=lambda stored: stored.order, default=None)
 
 
 def named_in(view: View, query: str) -> list[str]:

@@ -40,10 +40,11 @@ def pack(
     count: CountTokens,
     query: str = "",
     notices: Sequence[str] = (),
+    preamble: bool = True,
 ) -> Packed:
     if not entries and not notices:
         return Packed("", 0, [], [])
-    preamble = bool(entries) and count(render([], notices, preamble=True)) <= _FRAME_SHARE * budget
+    preamble &= bool(entries) and count(render([], notices, preamble=True)) <= _FRAME_SHARE * budget
     packer = _Packer(budget - count(render([], notices, preamble=preamble)), count, query)
     documents = [entry for entry in entries if entry.kind is Kind.DOCUMENT]
     memories = [entry for entry in entries if entry.kind in (Kind.EPISODE, Kind.BELIEF)]

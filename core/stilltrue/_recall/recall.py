@@ -39,6 +39,7 @@ class Request:
     speaker: str | None = None
     documents: Sequence[Entry] = ()
     outages: Sequence[str] = ()
+    pack: Callable[..., Packed] = pack  # a thread packs only what it hasn't been shown
 
 
 @dataclass(slots=True)
@@ -74,7 +75,7 @@ class Recaller:
             [f"{brief}."] * len(explained),
             ["Memory is down."] * len(explained),
         ):
-            packed = pack(
+            packed = request.pack(
                 entries,
                 budget=request.budget,
                 count=self.count_tokens,

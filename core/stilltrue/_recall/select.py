@@ -5,6 +5,7 @@ from datetime import datetime
 
 from stilltrue._beliefs import values
 from stilltrue._beliefs.decay import strength
+from stilltrue._beliefs.withdrawal import is_suspended
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.matches import Matches
@@ -91,6 +92,7 @@ def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> li
     entries = [
         Entry(id=each.id, kind=Kind.CONSTANT, text=each.text, scope=name, at=each.at)
         for each in pinned
+        if not is_suspended(view, each)
     ]
     for label in values.named_in(view, cues.query):
         stored = values.current(view, label, as_of=moment if past else None)

@@ -43,8 +43,18 @@ def digest(secret: bytes, text: str) -> bytes:
     return hmac.digest(secret, text.encode(), "sha256")[:16]
 
 
-def tombstone(secret: bytes, statement: str) -> bytes:
-    return _under(_own_key(secret), signed(statement))
+def tombstone(secret: bytes, statement: str, speaker: str | None = None) -> bytes:
+    """One speaker's "I am vegan" is not another's."""
+    return _under(_own_key(secret), _form(statement, speaker))
+
+
+def sent_tombstone(secret: bytes, message_digest: bytes) -> bytes:
+    """Finds the whole message in a history that is sent again, however slight its words."""
+    return tombstone(secret, f"sent{message_digest.hex()}")
+
+
+def _form(statement: str, speaker: str | None) -> str:
+    return f"{speaker or ''}\0{signed(statement)}"
 
 
 def message_tombstones(secret: bytes, id: str, statements: Iterable[str]) -> set[bytes]:
@@ -53,7 +63,12 @@ def message_tombstones(secret: bytes, id: str, statements: Iterable[str]) -> set
 
 
 def buried_spans(
-    id: str, text: str, secret: bytes, buried: frozenset[bytes], stored: str = ""
+    id: str,
+    text: str,
+    secret: bytes,
+    buried: frozenset[bytes],
+    stored: str = "",
+    speaker: str | None = None,
 ) -> list[Span]:
     """The forgotten words in a message, where they make up whole clauses or sentences.
 
@@ -65,10 +80,12 @@ def buried_spans(
     keys, sentences = _keys(secret, buried), sentence_spans(text)
 
     def is_buried(said: str) -> bool:
-        forms = {signed(said), fingerprint(said)}  # older tombstones have no signs
+        # The first release's tombstones have neither signs nor a speaker.
+        forms = {_form(said, speaker), _form(said, None), fingerprint(said)}
         return any(_under(key, form) in buried for key in keys for form in forms)
 
-    found = [(start, end) for start, end in _clauses(text, sentences) if is_buried(text[start:end])]
+    clauses = _clauses(text, sentences)
+    found = [(a, b) for a, b in clauses if text[a:b] not in stored and is_buried(text[a:b])]
     if len(text) <= _SEARCHED_WORD_BY_WORD and (WITHHELD in stored or is_buried(_within(id))):
         unchanged = {stored[start:end] for start, end in sentence_spans(stored)}
         for start, end in sentences:
@@ -78,6 +95,7 @@ def buried_spans(
                 hits += [
                     s for run, s in _runs(significant(sentence)) if is_buried(_within(id, run))
                 ]
+                hits += [(0, end - start)] if is_buried(_within(id, gist(sentence))) else []
                 found += [(start + a, start + b) for a, b in hits]
     return joined_spans(found)
 

@@ -4,7 +4,7 @@ import re
 
 from stilltrue._text.lexicon import ADVERBS, EMPTY, NEGATIONS, OPENERS
 from stilltrue._text.sentences import Span
-from stilltrue._text.words import STOPWORDS, UNSPACED, fingerprint, word_set
+from stilltrue._text.words import STOPWORDS, UNSPACED, fingerprint, stem, word_set
 
 _LETTERS = rf"(?:(?!{UNSPACED})[^\W_])++"
 # A sign is part of its word: "A+" is not "A-", nor "900" "900.50", nor "Ana" "Ana's".
@@ -21,6 +21,8 @@ _MEANINGFUL = word_set("and but nope today yesterday only")
 _PADDING = (OPENERS | ADVERBS | _CHAT) - NEGATIONS - _MEANINGFUL
 _MAY_FOLLOW = (STOPWORDS | EMPTY) - NEGATIONS - {"anymore"}
 _CLOSING = re.compile(r"[.!。！]*")
+_JOINS = re.compile(r",? (?:and|plus|but|as well as) |; ", re.IGNORECASE)
+_REFERS_BACK = word_set("it its that thats this he hes she shes they theyre him her them there")
 
 Token = tuple[str, Span]
 
@@ -37,6 +39,20 @@ def significant(text: str) -> list[Token]:
 def gist(text: str) -> str:
     """Equal for two texts that differ only in case, punctuation and padding."""
     return " ".join(word for word, _ in significant(text)) or text.strip()
+
+
+def says_more(text: str, words: str) -> bool:
+    """Whether the text joins another fact to those words, as "… and diabetic" does."""
+
+    def stems(piece: str) -> set[str]:
+        return {stem(word) for word, _ in significant(piece) if word not in STOPWORDS | EMPTY}
+
+    known, pieces = stems(words), _JOINS.split(text)
+    return len(pieces) > max(1, len(_JOINS.split(words))) and any(
+        said and said.isdisjoint(known) and _REFERS_BACK.isdisjoint(w for w, _ in tokens(piece))
+        for piece in pieces
+        for said in [stems(piece)]
+    )
 
 
 def signed(text: str) -> str:

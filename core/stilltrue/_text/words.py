@@ -1,6 +1,7 @@
 """Words, stems and the terms that a plain tokenizer would miss."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from py_rust_stemmers import SnowballStemmer
@@ -27,6 +28,7 @@ UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fffê
 _WORD = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"(?<![^\W_])[^\W_]++(?:[-_./:#@][^\W_]++)+")
 _UNSPACED = re.compile(f"{UNSPACED}+")
+_ROOT_LETTERS = 6
 _STEMMER = SnowballStemmer("english")
 
 
@@ -42,6 +44,11 @@ def stem(word: str) -> str:
 def content_stems(text: str) -> frozenset[str]:
     """The stems of the words that carry meaning."""
     return frozenset(stem(word) for word in words(text) if word not in STOPWORDS)
+
+
+def roots(stems: Iterable[str]) -> frozenset[str]:
+    """Cruder than stems, so that "pregnancy" meets "pregnant"."""
+    return frozenset(each[:_ROOT_LETTERS] if each.isalpha() else each for each in stems)
 
 
 def identifiers(text: str) -> list[str]:

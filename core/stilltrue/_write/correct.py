@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
 from stilltrue._beliefs import rivalry
@@ -10,12 +11,22 @@ from stilltrue._beliefs.decay import USES_LIKE_A_MENTION
 from stilltrue._beliefs.history import Evidence, beliefs_named, editable
 from stilltrue._beliefs.status import leading, status_at
 from stilltrue._beliefs.strikes import strikers, struck_words
+from stilltrue._beliefs.withdrawal import resume_copies, suspend_copies, withdraw
 from stilltrue._messages import Message
-from stilltrue._storage.records import Author, Origin, Ruling, StoredClaim, StoredLink, UserDecision
+from stilltrue._models.local import LocalModels
+from stilltrue._storage.records import (
+    Author,
+    FullClaim,
+    Origin,
+    Ruling,
+    StoredClaim,
+    StoredLink,
+    UserDecision,
+)
 from stilltrue._storage.view import View
 from stilltrue._text.forgotten import digest
-from stilltrue._text.words import words
 from stilltrue._write import values
+from stilltrue._write.fragments import completed, is_fragment
 from stilltrue._write.linking import record
 from stilltrue._write.observe import new_episode
 from stilltrue._write.reading import Interpreter
@@ -24,17 +35,13 @@ from stilltrue._write.transaction import ANALYSE, Transaction, Transactions
 from stilltrue.errors import InputError, ModelError
 from stilltrue.records import Change, Decision, Outcome, Receipt, Relation, Status
 
-_BARE_VALUE_WORDS = 3
+_CHOSEN = "decided by the user"
 
 
 def retract(transactions: Transactions, scope: str, id: str, role: str) -> Receipt:
     with transactions.writing(scope, create=False) as transaction:
         for evidence in editable(transaction.view, id, role):
-            at = max(transaction.now, evidence[-1].at)
-            for stored in (each for each in evidence if not each.retracted_at):
-                transaction.decide(
-                    UserDecision(stored.words, Ruling.RETRACTED, at, author=Author(role))
-                )
+            withdraw(transaction, evidence, Author(role), transaction.now)
     changes = (
         replace(change, reason="retracted on request") if change.action == "retracted" else change
         for change in transaction.changes
@@ -46,6 +53,7 @@ def correct(
     transactions: Transactions,
     admission: Admission,
     interpreter: Interpreter,
+    models: LocalModels,
     scope: str,
     id: str,
     text: str,
@@ -53,13 +61,23 @@ def correct(
 ) -> Receipt:
     now = transactions.now()
     with transactions.reading(scope) as view:
-        last = _the_belief(view, id, role)[-1]
-        is_value = view.episodes[last.episode_key].origin is Origin.VALUE
-    if is_value:
-        return values.correct_value(transactions, scope, last.claim, text)
+        old = _the_belief(view, id, role)
+        last, has_strikes = old[-1], bool(struck_words(view, old[0].belief_id))
+    if last.claim.data is not None:
+        claim = values.corrected(last.claim, text)
+        with transactions.writing(scope, create=False) as transaction:
+            old = _the_belief(transaction.view, id, role)
+            if claim.data != last.claim.data or last.status is not Status.CURRENT:
+                _supersede(
+                    transaction, old, values.add_value(transaction, claim, _dated(old, now)), role
+                )
+        return Receipt(decisions=(), changes=tuple(transaction.changes))
 
+    is_partial = is_fragment(text, models)
+    # Words that were struck would come back with the rest.
+    whole = completed(leading(old).claim, text, models) if is_partial and not has_strikes else None
     name = last.name if last.role == role else None
-    message = Message(role=role, text=text, name=name, at=max(now, last.at))
+    message = Message(role=role, text=whole or text, name=name, at=_dated(old, now))
     new_id = f"m{uuid.uuid4().hex[:16]}"
     screened = admission.without_forbidden_topics(screen(message, stated=True))
     episode = new_episode(message, new_id, screened.text, Origin.STATED, now)
@@ -70,16 +88,27 @@ def correct(
         raise ModelError(found.problem)
 
     with transactions.writing(scope, create=False) as transaction:
-        old = _the_belief(transaction.view, id, role)
+        view = transaction.view
+        old = _the_belief(view, id, role)
         episode = replace(
-            episode,
-            at=max(episode.at, old[-1].at),
-            digest=digest(transaction.view.scope.secret, text),
+            episode, at=_dated(old, now), digest=digest(view.scope.secret, message.text)
         )
         [episode] = transaction.add_episodes([(episode, found.vectors[0])])
         if record(transaction, found.understanding, [episode]):
             raise ModelError("The reader failed while the correction was stored. Try again.")
-        _supersede(transaction, old, transaction.view.claims_in(episode.key), role)
+        new = view.claims_in(episode.key)
+        _disarm(transaction, old, new)
+        successor = max(new, key=lambda stored: view.encodings.likeness(stored.key, last.key))
+        claim = successor.claim
+        if is_partial:
+            claim = _in_place_of(leading(old).claim, claim, text, is_bare=not whole)
+        transaction.update_claims(
+            [
+                replace(s, claim=replace(claim if s is successor else s.claim, author=Author(role)))
+                for s in new
+            ]
+        )
+        _supersede(transaction, old, view.claims[successor.key], role)
         transaction.enqueue(ANALYSE, [episode.key] if found.problem else [])
     reason = "; ".join((*screened.reasons, "a correction"))
     kept = Decision(id=new_id, outcome=Outcome.KEPT, reason=reason, queued=bool(found.problem))
@@ -94,38 +123,88 @@ def _the_belief(view: View, id: str, role: str) -> Evidence:
     return found[0]
 
 
-def _supersede(transaction: Transaction, old: Evidence, new: Evidence, role: str) -> None:
-    view = transaction.view
-    author = Author(role)
-    successor = max(new, key=lambda stored: view.encodings.likeness(stored.key, old[-1].key))
-    transaction.update_claims([_in_place_of(old[-1], successor, author)])
-    # A correction has the last word in whatever dispute it walks into.
-    disputed = [
-        link.earlier
-        for link in view.links.get(successor.key, {}).values()
-        if link.relation is Relation.CONTESTS and link.later == successor.key
-    ]
-    transaction.link(
-        StoredLink(key, successor.key, Relation.SUPERSEDES, f"corrected by the {role}", author)
-        for key in (*(stored.key for stored in old), *disputed)
-    )
+def _is_history(old: Evidence) -> bool:
+    return old[-1].status is Status.SUPERSEDED
 
 
-def _in_place_of(old: StoredClaim, new: StoredClaim, author: Author) -> StoredClaim:
-    """A bare "555 0199" is the old belief's new value, so it takes over the label."""
-    claim = replace(new.claim, author=author)
-    if old.claim.label and not claim.label and len(words(claim.text)) <= _BARE_VALUE_WORDS:
-        claim = replace(
-            claim,
-            label=old.claim.label,
-            subject=old.claim.subject,
-            attribute=old.claim.attribute,
-            value=claim.text.rstrip("."),
+def _dated(old: Evidence, now: datetime) -> datetime:
+    return old[-1].at if _is_history(old) else max(now, old[-1].at)
+
+
+def _disarm(transaction: Transaction, old: Evidence, new: Evidence) -> None:
+    """Whatever the reader found, the correction outdates no belief but the one it was made to."""
+    view, own = transaction.view, {stored.key for stored in old}
+    for link in {link for stored in new for link in view.links_of(stored.key)}:
+        if _is_history(old) or link.earlier in own:
+            transaction.unlink([link])
+        elif link.relation is not Relation.REPEATS:
+            transaction.link([replace(link, relation=Relation.APART, words=())])
+
+
+def _supersede(transaction: Transaction, old: Evidence, new: StoredClaim, role: str) -> None:
+    view, author, reason = transaction.view, Author(role), f"corrected by the {role}"
+    if _is_history(old):
+        # It takes the old version's place, and ended when that did.
+        transaction.decide(UserDecision(new.words, Ruling.ENDED, old[-1].valid_to or new.at))
+        losers = list(old)
+        transaction.link(
+            [
+                replace(link, earlier=new.key, author=author)
+                for link, other in rivalry.neighbours(view, old)
+                if link.relation is Relation.SUPERSEDES and new.order < other.order
+            ]
         )
-    return replace(new, claim=claim)
+    else:
+        # A correction has the last word in the dispute that it walks into.
+        rivals = (view.evidence(id) for id in rivalry.sides(view, old))
+        losers = [*old, *(each[-1] for each in rivals if role == "user" or each[-1].role != "user")]
+        if author is Author.USER:
+            suspend_copies(transaction, old)
+    transaction.link([rivalry.verdict([new], [stored], reason, author) for stored in losers])
 
 
-_CHOSEN = "decided by the user"
+def _in_place_of(old: FullClaim, new: FullClaim, given: str, *, is_bare: bool) -> FullClaim:
+    """A fragment is about what the old belief was. A bare one has a note that says so."""
+    value = given.strip().rstrip(".") if is_bare or (old.label and not new.label) else new.value
+    new = replace(new, label=old.label, subject=old.subject, attribute=old.attribute, value=value)
+    if not is_bare:
+        return new
+    whose = f"{old.subject}: " if old.features.who else ""
+    features = replace(old.features, terms=new.features.terms, nodes=(), aliases=(), answers=False)
+    kinds = ("attribute:", "need:", *(f"entity:{name}" for name in old.features.who))
+    features = replace(features, tags=tuple(t for t in old.features.tags if t.startswith(kinds)))
+    note = whose + (old.label or old.attribute.replace("_", " "))
+    return replace(new, single=old.single, salience=old.salience, note=note, features=features)
+
+
+def confirm(transactions: Transactions, scope: str, id: str) -> Receipt:
+    """Makes what a reader ended, struck or doubted in a belief the user's own decision."""
+    with transactions.writing(scope, create=False) as transaction:
+        view = transaction.view
+        for evidence in beliefs_named(view, id):
+            before = [view.decisions_about(stored.episode_key) for stored in evidence]
+            for link, other in list(rivalry.neighbours(view, evidence)):
+                if not link.author.decides:
+                    _confirm(transaction, link, other)
+            if before != [view.decisions_about(stored.episode_key) for stored in evidence]:
+                lead = leading(evidence)
+                transaction.changes.append(
+                    Change(
+                        id=lead.belief_id, action="confirmed", text=lead.claim.text, reason=_CHOSEN
+                    )
+                )
+    return Receipt(decisions=(), changes=tuple(transaction.changes))
+
+
+def _confirm(transaction: Transaction, link: StoredLink, other: StoredClaim) -> None:
+    stored = transaction.view.claims[link.earlier + link.later - other.key]
+    is_earlier = link.earlier == stored.key
+    for struck in link.words if is_earlier else ():
+        decision = UserDecision(stored.words, Ruling.STRUCK, other.at, struck=struck)
+        if decision not in transaction.view.decisions.get(stored.episode_key, ()):
+            transaction.decide(decision)
+    if rivalry.wins(link, other) or (is_earlier and rivalry.questions(link, other)):
+        prefer(transaction, other.belief_id, stored.belief_id, _CHOSEN, Author.USER)
 
 
 def restore(transactions: Transactions, scope: str, id: str, *, alongside: bool) -> Receipt:
@@ -161,9 +240,10 @@ def _bring_back(transaction: Transaction, id: str, *, alongside: bool) -> bool:
     evidence = view.evidence(id)
     was = status_at(view, evidence[0], transaction.now)
     is_faded = any(stored.faded for stored in evidence)
-    if was is Status.CURRENT and not is_faded:
-        if not struck_words(view, evidence[0].belief_id, transaction.now):
-            return False
+    is_struck = bool(struck_words(view, evidence[0].belief_id, transaction.now))
+    if was is Status.CURRENT and not (is_faded or is_struck):
+        return False
+    if not is_faded and (was is Status.CURRENT or (was is Status.CONTESTED and alongside)):
         transaction.revoke(evidence, Ruling.STRUCK)
         transaction.link(
             [
@@ -171,6 +251,7 @@ def _bring_back(transaction: Transaction, id: str, *, alongside: bool) -> bool:
                 for link, _ in strikers(view, evidence[0].belief_id)
             ]
         )
+    resume_copies(transaction, evidence)
     _wake(transaction, {stored.episode_key for stored in evidence}, evidence)
     # Reopened, it may join a later belief in the same words, and take on that one's end.
     undone: set[int] = set()
@@ -190,6 +271,7 @@ def _reopen(transaction: Transaction, evidence: Evidence, *, alongside: bool) ->
     for stored in evidence:
         transaction.decide(UserDecision(stored.words, Ruling.RESTORED, transaction.now))
     rivals = [*rivalry.displacing(view, evidence), *rivalry.disputing(view, evidence)]
+    rivals += [] if alongside else rivalry.sides(view, evidence)
     for rival in dict.fromkeys(rivals):
         if alongside:
             transaction.link(

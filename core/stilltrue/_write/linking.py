@@ -1,10 +1,11 @@
 """Puts a reading in the place of its reader's last one, and leaves all other authors' alone."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
+from stilltrue._beliefs import values
 from stilltrue._beliefs.edits import Edits
 from stilltrue._beliefs.rivalry import OUTDATING
 from stilltrue._storage.records import (
@@ -67,6 +68,7 @@ def record(
         edits.honour_decisions(episode.key)
     unread = found.proposals.keys() - {each.id for each in read}
     ties = [tie for tie in ties if unread.isdisjoint([tie.earlier.message, tie.later.message])]
+    ties += [tie for each in read for tie in _against_set_values(view, each)]
     link(edits, ties, found.author, found.pieces)
     return left
 
@@ -112,6 +114,8 @@ def link(
             continue  # an assistant or a tool neither overrides the user nor adds to their word
         if relation in OUTDATING and _was_restored_after(view, earlier, later):
             relation = Relation.APART
+        if relation in OUTDATING and later.claim.author.decides and later.claim.data is None:
+            relation = Relation.APART  # a correction changes the belief that it was made to
         words = tie.words if relation is Relation.STRIKES else ()
         if words and _leaves_nothing(earlier.claim.text, words):
             relation, words = Relation.SUPERSEDES, ()
@@ -119,6 +123,15 @@ def link(
             relation, words = Relation.DOUBTS, ()  # striking the wrong "5 mg" would hide a fact
         reason = tie.reason or relation.value
         edits.link([StoredLink(earlier.key, later.key, relation, reason, author, words)])
+
+
+def _against_set_values(view: View, episode: StoredEpisode) -> Iterator[Tie]:
+    """A reader meets only its own label, and the application may have chosen another."""
+    for said in (stored.claim for stored in view.claims_in(episode.key)):
+        for kept in values.namesakes(view, said.label, spoken=False) if said.label else ():
+            if fingerprint(kept.claim.value) != fingerprint(said.value):
+                relation = Relation.CONTESTS if said.features.hedged else Relation.SUPERSEDES
+                yield Tie(kept.claim, said, relation, f"a new {said.label}")
 
 
 def _leaves_nothing(text: str, struck: Sequence[str]) -> bool:

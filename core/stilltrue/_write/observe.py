@@ -10,9 +10,10 @@ from stilltrue._storage.records import Origin, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._text.forgotten import buried_spans, digest
 from stilltrue._text.sentences import Span, passage_spans
+from stilltrue._write.disavowing import honour, unread_spans
 from stilltrue._write.editing import Replacement
 from stilltrue._write.linking import record
-from stilltrue._write.message_ids import assign_ids
+from stilltrue._write.message_ids import assign_ids, recognise
 from stilltrue._write.reading import Analysis, Interpreter
 from stilltrue._write.screening import Admission, Screened, screen, withholding
 from stilltrue._write.transaction import ANALYSE, REFINE, Transaction, Transactions
@@ -46,7 +47,9 @@ class _Draft:
             return []
         self.searched, known = view.buried, view.episode(self.id)
         text, stored = self.screened.text, known.text if known else ""
-        return buried_spans(self.id, text, view.scope.secret, view.buried, stored)
+        return buried_spans(
+            self.id, text, view.scope.secret, view.buried, stored, self.message.name
+        )
 
     def because(self, reason: str) -> None:
         self.screened = replace(self.screened, reasons=(*self.screened.reasons, reason))
@@ -76,8 +79,15 @@ class Writer:
         now, is_stated = self.transactions.now(), origin is Origin.STATED
         screened = [screen(message, stated=is_stated) for message in messages]
         with self.transactions.reading(scope) as view:
-            ids = assign_ids(view, messages, [each.text for each in screened])
+            texts = [each.text for each in screened]
+            resend = recognise(view, messages, texts)
+            ids = assign_ids(messages, texts, resend)
             drafts = [_Draft(*parts) for parts in zip(messages, ids, screened, strict=True)]
+            for position in resend.forgotten:
+                drafts[position].screened = Screened("", (FORGOTTEN,))
+            for position, at in resend.times.items():
+                message = messages[position]
+                drafts[position].message = replace(message, at=message.at or at)
             for draft in drafts:
                 draft.insisted = is_stated and draft.message.role == "user" and not draft.message.id
             _compare_with_stored(view, drafts)
@@ -90,6 +100,8 @@ class Writer:
                 )
                 if reason := self.admission.veto(draft.episode):
                     draft.screened, draft.episode = Screened("", (reason,)), None
+                else:
+                    draft.episode = replace(draft.episode, rejected=unread_spans(draft.episode))
             if not draft.episode and draft.id not in replacing:
                 draft.outcome = Outcome.SKIPPED
         return drafts
@@ -122,6 +134,8 @@ class Writer:
                 draft.because(
                     f"states {count} belief{'s' * (count > 1)}" if count else "states no belief"
                 )
+                for outcome in honour(transaction, episode):
+                    draft.because(outcome)
                 if analysis.problem:
                     draft.because(f"to be indexed later: {analysis.problem}")
         transaction.enqueue(ANALYSE, sorted(unfinished))

@@ -1,9 +1,10 @@
 """Takes words and claims out of a scope, and leaves the rest standing as it stood."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from stilltrue._beliefs.edits import Edits
 from stilltrue._beliefs.strikes import strikers
 from stilltrue._storage.records import (
     Author,
@@ -18,7 +19,7 @@ from stilltrue._text.lexicon import ROLES
 from stilltrue._text.sentences import Span, joined_spans, overlap, passage_spans
 from stilltrue._text.words import WITHHELD, content_stems, words
 from stilltrue._write.transaction import ANALYSE, Transaction
-from stilltrue.records import Relation
+from stilltrue.records import Change, Relation
 
 
 def cut(
@@ -57,9 +58,9 @@ def remove_episodes(transaction: Transaction, keys: Sequence[int]) -> None:
     transaction.remove_episodes(keys)
 
 
-def remove_claims(transaction: Transaction, keys: Collection[int]) -> None:
+def remove_claims(edits: Edits, keys: Collection[int]) -> None:
     """What they ended stays ended, and what they held together stays one belief."""
-    view, doomed = transaction.view, set(keys)
+    view, doomed = edits.view, set(keys)
     linked = {other for key in doomed for other in view.links.get(key, ())}
     thinned = {view.claims[key].belief_id for key in doomed}
     for id in thinned | {view.claims[key].belief_id for key in linked}:
@@ -72,13 +73,13 @@ def remove_claims(transaction: Transaction, keys: Collection[int]) -> None:
             closed_at = last.closed_at if last.valid_to == retracted_at else last.valid_to
             for ruling, at in ((Ruling.ENDED, closed_at), (Ruling.RETRACTED, retracted_at)):
                 if at is not None:
-                    transaction.decide(UserDecision(last.words, ruling, at))
+                    edits.decide(UserDecision(last.words, ruling, at))
         for link, by in list(strikers(view, id)):
             for struck in link.words if by.key in doomed and link.earlier not in doomed else ():
                 on = view.claims[link.earlier].words
-                transaction.decide(UserDecision(on, Ruling.STRUCK, by.at, struck=struck))
+                edits.decide(UserDecision(on, Ruling.STRUCK, by.at, struck=struck))
         if id in thinned:
-            transaction.link(
+            edits.link(
                 StoredLink(
                     one.key, two.key, Relation.REPEATS, "says the same", Author.CONSOLIDATION
                 )
@@ -86,7 +87,7 @@ def remove_claims(transaction: Transaction, keys: Collection[int]) -> None:
                 if two.key not in view.links.get(one.key, ())
             )
     # Links that bridge the gap inherit these reasons, in which a reader may have quoted the words.
-    transaction.link(
+    edits.link(
         [
             replace(link, reason="an earlier or later word on the matter")
             for key in doomed
@@ -94,7 +95,7 @@ def remove_claims(transaction: Transaction, keys: Collection[int]) -> None:
             if link.author in (Author.LOCAL, Author.LLM)
         ]
     )
-    transaction.remove_claims(sorted(doomed))
+    edits.remove_claims(sorted(doomed))
 
 
 def withhold(transaction: Transaction, episode: StoredEpisode, spans: Iterable[Span]) -> None:
@@ -108,19 +109,20 @@ def withhold(transaction: Transaction, episode: StoredEpisode, spans: Iterable[S
     transaction.enqueue(ANALYSE, [episode.key])
 
 
-def unname(transaction: Transaction, forgotten: set[str]) -> None:
+def unname(edits: Edits, forgotten: set[str], cuts: Mapping[int, Iterable[Span]]) -> list[Change]:
     """A reader may have taken a subject from words that are gone: "He" was the one named there.
 
-    `forgotten` are those words' stems.
+    `forgotten` are those words' stems, and `cuts` their places, by episode.
     """
-    view = transaction.view
+    view = edits.view
     subjects = {
         stored.key: content_stems(stored.claim.subject) - content_stems(stored.name or stored.role)
         for stored in view.claims.values()
     }
     gone = (set().union(*subjects.values()) & forgotten) - content_stems(" ".join(ROLES.values()))
     for episode in view.episodes.values():
-        gone = gone and gone - content_stems(episode.text)
+        if gone and (left := cut(episode, (), cuts.get(episode.key, ()))):
+            gone -= content_stems(left[0].text)
 
     def unnamed(claim: FullClaim) -> FullClaim:
         def kept(names: Iterable[str]) -> tuple[str, ...]:
@@ -133,9 +135,13 @@ def unname(transaction: Transaction, forgotten: set[str]) -> None:
         )
 
     named = [view.claims[key] for key, stems in subjects.items() if stems & gone]
-    transaction.update_claims(
+    edits.update_claims(
         [
             replace(s, claim=unnamed(s.claim), overruled=s.overruled and unnamed(s.overruled))
             for s in named
         ]
     )
+    reason = "only the forgotten words named its subject"
+    return [
+        Change(id=s.belief_id, action="unnamed", text=s.claim.text, reason=reason) for s in named
+    ]

@@ -3,37 +3,57 @@
 import json
 import uuid
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from stilltrue import _limits
 from stilltrue._arguments import checked_words, storable
 from stilltrue._beliefs import values
+from stilltrue._beliefs.withdrawal import resume
 from stilltrue._messages import Message
-from stilltrue._storage.records import Author, FullClaim, Origin, StoredEpisode, StoredLink
+from stilltrue._storage.records import (
+    Author,
+    FullClaim,
+    Origin,
+    StoredClaim,
+    StoredEpisode,
+    StoredLink,
+)
 from stilltrue._write.observe import new_episode
 from stilltrue._write.secrets import redact
 from stilltrue._write.transaction import Transaction, Transactions
 from stilltrue.errors import InputError, NotFoundError
-from stilltrue.records import Change, Receipt, Relation
+from stilltrue.records import Relation
 
 
 def set_value(transactions: Transactions, scope: str, label: str, value: Any) -> str:
-    return _set(transactions, scope, label, value, "set to a new value")[0]
+    claim = checked_claim(label, value)
+    with transactions.writing(scope) as transaction:
+        view, key = transaction.view, values.normalised(label)
+        known = values.current(view, key)
+        if known and known.claim.data == claim.data:
+            return known.belief_id
+        earlier = [view.claims[each] for each in view.labels.get(key, ())]
+        earlier = [each for each in earlier if each.valid_to is None]
+        earlier += values.namesakes(view, key, spoken=True)
+        stored = add_value(transaction, claim, max([transaction.now, *(s.at for s in earlier)]))
+        transaction.link(
+            StoredLink(each.key, stored.key, Relation.SUPERSEDES, "set to a new value", Author.USER)
+            for each in earlier
+        )
+    return stored.belief_id
 
 
-def correct_value(transactions: Transactions, scope: str, old: FullClaim, text: str) -> Receipt:
+def corrected(old: FullClaim, text: str) -> FullClaim:
     """Takes "45" or "seats: 45". A value that wasn't text stays JSON data if it can."""
     value: Any = text.strip().removeprefix(f"{old.attribute}:").strip()
     if not (old.data or "").startswith('"'):
         with suppress(json.JSONDecodeError, RecursionError):
             value = json.loads(value)
-    _, changes = _set(transactions, scope, old.attribute, value, "corrected by the user")
-    return Receipt(decisions=(), changes=tuple(changes))
+    return checked_claim(old.attribute, value)
 
 
-def _set(
-    transactions: Transactions, scope: str, label: str, value: Any, reason: str
-) -> tuple[str, list[Change]]:
+def checked_claim(label: str, value: Any) -> FullClaim:
     label = checked_words(label, "A label", _limits.NAME_CHARACTERS)
     try:
         json.dumps(value, allow_nan=False)
@@ -46,21 +66,12 @@ def _set(
             "and no NUL or lone surrogate."
         )
     _refuse_secret(claim.text)
-    with transactions.writing(scope) as transaction:
-        view, key = transaction.view, values.normalised(label)
-        known = values.current(view, key)
-        if known and known.claim.data == claim.data:
-            return known.belief_id, []
-        earlier = [view.claims[each] for each in view.labels.get(key, ())]
-        earlier = [each for each in earlier if each.valid_to is None]
-        at = max([transaction.now, *(each.at for each in earlier)])
-        message = Message(role="user", text=claim.text, at=at)
-        stored = transaction.add_claim(_add(transaction, message, Origin.VALUE), claim)
-        transaction.link(
-            StoredLink(each.key, stored.key, Relation.SUPERSEDES, reason, Author.USER)
-            for each in earlier
-        )
-    return stored.belief_id, transaction.changes
+    return claim
+
+
+def add_value(transaction: Transaction, claim: FullClaim, at: datetime) -> StoredClaim:
+    message = Message(role="user", text=claim.text, at=at)
+    return transaction.add_claim(_add(transaction, message, Origin.VALUE), claim)
 
 
 def pin(transactions: Transactions, scope: str, text: str) -> str:
@@ -69,6 +80,7 @@ def pin(transactions: Transactions, scope: str, text: str) -> str:
     with transactions.writing(scope) as transaction:
         pinned = [transaction.view.episodes[key] for key in transaction.view.constants]
         if known := next((episode for episode in pinned if episode.text == text), None):
+            resume(transaction, known)
             return known.id
         if len(pinned) < _limits.CONSTANTS:
             return _add(transaction, Message(role="user", text=text), Origin.CONSTANT).id

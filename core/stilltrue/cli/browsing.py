@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import islice
+from itertools import islice, repeat
 from typing import Annotated
 
 import typer
 
 from stilltrue.cli import output
 from stilltrue.cli.options import AsJson, MemoryId, ScopeName, Store
-from stilltrue.records import Belief, Context, Episode, Item, Status
+from stilltrue.records import Belief, Connection, Context, Episode, Item, Status
 
 
 def _parse_time(text: str) -> datetime:
@@ -146,9 +146,14 @@ def related(
     output.print_rows(
         paths,
         ("path", "beliefs"),
-        lambda path: (" > ".join(path.entities), "\n".join(each.text for each in path.beliefs)),
+        lambda path: (_steps(path), "\n".join(each.text for each in path.beliefs)),
         as_json=as_json,
     )
+
+
+def _steps(path: Connection) -> str:
+    steps = zip(path.entities[1:], path.outward or repeat(True), strict=False)
+    return path.entities[0] + "".join(f" {'>' if out else '<'} {name}" for name, out in steps)
 
 
 def _row(memory: Belief | Episode) -> tuple[str, ...]:

@@ -1,13 +1,14 @@
 """Commands that change or destroy memories."""
 
 import sys
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from stilltrue.cli import output
 from stilltrue.cli.options import AsJson, MemoryId, ScopeName, Store
-from stilltrue.records import Receipt
+from stilltrue.records import Receipt, Trace
 
 Text = Annotated[str, typer.Argument(help="The statement, as the user would put it.")]
 
@@ -46,11 +47,29 @@ def restore(
         _print_receipt(target.restore(id, alongside=alongside), as_json=as_json)
 
 
-def forget(id: MemoryId, scope: ScopeName, store: Store, as_json: AsJson = False) -> None:
-    """Destroy one memory and its words. This can't be undone."""
+def forget(
+    id: MemoryId,
+    scope: ScopeName,
+    store: Store,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would go, and destroy nothing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Destroy one memory and the echoes of it. This can't be undone."""
     with store.existing_scope(scope) as target:
-        target.forget(id)
-    output.print_result({"forgotten": id}, f"Forgot {id}.", as_json=as_json)
+        result = target.forget(id, dry_run=dry_run)
+    lines = [f"Forgetting {id} would destroy:" if dry_run else f"Forgot {id}."]
+    lines += map(_trace_line, result.removed)
+    lines += ["These stay, and can be forgotten by their ids:"] if result.remaining else []
+    lines += map(_trace_line, result.remaining)
+    lines += [f"{change.action} {change.id}: {change.text}" for change in result.changes]
+    data = {"forgotten": None if dry_run else id, **asdict(result)}
+    output.print_result(data, *lines, as_json=as_json)
+
+
+def _trace_line(trace: Trace) -> str:
+    return f"  {trace.kind} {trace.id} ({trace.reason}): {' '.join(trace.text.split())}"
 
 
 def erase(
