@@ -4,38 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from stilltrue.errors import InputError, ModelError, NotFoundError, StilltrueError, StoreError
-from stilltrue.policy import Policy
-from stilltrue.records import (
-    Belief,
-    Change,
-    Claim,
-    Connection,
-    Context,
-    ContextStatus,
-    Decision,
-    Episode,
-    Forgetting,
-    History,
-    Item,
-    Kind,
-    Link,
-    Omission,
-    Outcome,
-    Reading,
-    Receipt,
-    Relation,
-    Report,
-    Rereading,
-    Stats,
-    Status,
-    Trace,
-    Version,
-)
 
 if TYPE_CHECKING:
     from stilltrue._reader.interface import Known, Reader
     from stilltrue.llm import OpenAICompatible
     from stilltrue.memory import Memory
+    from stilltrue.policy import Policy
+    from stilltrue.records import (
+        Belief,
+        Change,
+        Claim,
+        Connection,
+        Context,
+        ContextStatus,
+        Decision,
+        Episode,
+        Forgetting,
+        History,
+        Item,
+        Kind,
+        Link,
+        Omission,
+        Outcome,
+        Reading,
+        Receipt,
+        Relation,
+        Report,
+        Rereading,
+        Stats,
+        Status,
+        Trace,
+        Version,
+    )
     from stilltrue.scope import Scope
     from stilltrue.servers import Qdrant
 
@@ -78,11 +78,12 @@ __all__ = [
     "Version",
 ]
 
-# These bring in SQLAlchemy and NumPy, which `stilltrue --help` has no use for.
+# A hook starts with every prompt, and has no use for these. Any other name is a record's.
 _LAZY = {
     "Known": "stilltrue._reader.interface",
     "Memory": "stilltrue.memory",
     "OpenAICompatible": "stilltrue.llm",
+    "Policy": "stilltrue.policy",
     "Qdrant": "stilltrue.servers",
     "Reader": "stilltrue._reader.interface",
     "Scope": "stilltrue.scope",
@@ -90,6 +91,6 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
+    if name not in __all__:
         raise AttributeError(f"module 'stilltrue' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+    return getattr(import_module(_LAZY.get(name, "stilltrue.records")), name)

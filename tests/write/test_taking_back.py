@@ -53,7 +53,7 @@ def test_what_is_clearly_named_is_retracted_reversibly(ana, clock):
         assert id in receipt.decisions[-1].reason
         assert (id, "retracted") in [(change.id, change.action) for change in receipt.changes]
         ana.restore(id)
-        assert gone in [each.text for each in ana.beliefs(status="current")]
+        assert not retracted(ana)
 
 
 def test_neither_the_request_nor_its_answer_brings_it_up(ana, clock):

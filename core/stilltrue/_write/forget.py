@@ -10,7 +10,7 @@ from stilltrue._beliefs.status import leading
 from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger import scopes, settings
 from stilltrue._storage.ledger.database import Ledger
-from stilltrue._storage.ledger.state import erase_scope
+from stilltrue._storage.ledger.state import blocks, erase_scope
 from stilltrue._storage.records import Origin, StoredClaim, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._storage.views import Views
@@ -66,6 +66,7 @@ def forget(
             plan = _Plan(transaction.view, id, common_words)
             result = plan.take_beliefs(transaction)
             plan.take_words(transaction)
+            blocks.sweep(transaction.connection, transaction.view)
             scope = transaction.view.scope
     except NotFoundError:
         ledger.scrub()  # this may be a second try, after a scrub that was held up
