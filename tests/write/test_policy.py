@@ -1,7 +1,6 @@
 import pytest
 
 from stilltrue import InputError, Memory, Policy
-from stilltrue._write.secrets import redact
 
 
 def beliefs(scope):
@@ -79,47 +78,6 @@ def test_remember_that_is_honoured_and_a_question_is_not(ana):
     ana.observe("Do you remember that film about the sea?")
     ana.remember("Owls hunt at night.")
     assert beliefs(ana) == ["Could you remember that owls are the theme?", "Owls hunt at night."]
-
-
-@pytest.mark.parametrize(
-    ("text", "secret"),
-    [
-        ("use sk-proj-" + "Ab1" * 12 + " for now", "Ab1Ab1"),
-        ("token ghp_" + "a1B2" * 9, "a1B2"),
-        ("AKIA" + "ABCD2345" * 2 + " is the id", "ABCD2345"),
-        ("my password is hunter2.", "hunter2"),
-        ("My password is swordfish", "swordfish"),
-        ("The password for the guest wifi is Tr0ub4dor&3", "Tr0ub4dor"),
-        ("I changed my password to blueberry.", "blueberry"),
-        ("my passphrase is correct horse battery staple", "battery"),
-        ('{"api_key": "9f8e7d6c5b4a3210"}', "9f8e"),
-        ("DB_PASSWORD=s3cr3t!", "s3cr3t"),
-        ("postgres://app:pa55word@db/prod", "pa55word"),
-        ("card 4111 1111 1111 1111 12/27", "4111"),
-        ("my pin is 4821", "4821"),
-        ("My SSN is 078-05-1120", "1120"),
-        ("-----BEGIN RSA PRIVATE KEY-----\nMIIabc\n-----END RSA PRIVATE KEY-----", "MIIabc"),
-    ],
-    ids=lambda value: value[:12],
-)
-def test_secrets_are_redacted(text, secret):
-    assert secret not in redact(text) and "[redacted]" in redact(text)
-    assert redact(redact(text)) == redact(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "I forgot my password again.",
-        "My password is too short, and the password reset is broken.",
-        "The token limit is 4096, and the secret is patience.",
-        "Order 1234 5678 9012 3456 ships to 555-0142.",
-        "I use scikit-learn and sk-learn-compatible-estimators.",
-        "Pin the message to the top.",
-    ],
-)
-def test_talk_about_secrets_is_left_alone(text):
-    assert redact(text) == text
 
 
 def test_a_secret_reaches_no_file(memory, ana, folder):

@@ -9,6 +9,7 @@ from stilltrue._models.local import LocalModels
 from stilltrue._recall.render import without_injected_memory
 from stilltrue._storage.records import StoredEpisode
 from stilltrue._text.harness import without_harness_text
+from stilltrue._text.opt_out import asks_not_to_be_remembered
 from stilltrue._text.sentences import Span, passage_spans
 from stilltrue._text.statements import statement_spans
 from stilltrue._text.words import WITHHELD, content_stems, word_set, words
@@ -25,14 +26,6 @@ _SUMMARY = re.compile(
     r"\s*(?:here(?: is|['’]s) (?:a|the) )?(?:summary of (?:the |our )?(?:previous |earlier )?"
     r"conversation|(?:previous )?conversation summary)\b[^\n:]{0,40}[:\n]"
     r"|\s*This session is being continued from a previous conversation",
-    re.IGNORECASE,
-)
-_OFF_THE_RECORD = re.compile(
-    r"(?:^|[.!?,;:(\n—-]\s{0,4}|\b(?:please|but|and|just)\s{1,4})"
-    r"(?:(?:do not|don['’]?t|never) (?:remember|store|save|record|memori[sz]e|log) "
-    r"(?:any of )?(?:this|that|it|what I)\b(?! (?:file|document|page|movie|song|one|to|as|in)\b)"
-    r"|(?:this is |keep this )?off the record\b)"
-    r"|\bdon['’]?t want you to (?:remember|store|save) (?:this|that)\b",
     re.IGNORECASE,
 )
 
@@ -59,7 +52,7 @@ def screen(message: Message, *, stated: bool = False) -> Screened:
         return Screened("", tuple(reasons))
     if _SUMMARY.match(text):
         return Screened("", ("summary of a conversation",))
-    if message.role == "user" and _OFF_THE_RECORD.search(text):
+    if message.role == "user" and asks_not_to_be_remembered(text):
         return Screened("", ("asked not to remember",))
     if not stated and _is_filler(text):
         return Screened("", ("filler", *reasons))

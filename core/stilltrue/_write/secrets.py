@@ -1,102 +1,126 @@
-"""Redacts API keys, passwords and card numbers."""
+"""Redacts keys, passwords and card numbers. Time is linear: no pattern reads far and then fails."""
 
 import re
+from collections.abc import Iterator
+
+import redact_secret
+
+from stilltrue._text.sentences import Span, joined_spans
+from stilltrue._text.words import STOPWORDS
+from stilltrue._write.labelled_secrets import is_random, is_stand_in, labelled_spans
 
 REDACTED = "[redacted]"
 
-_SHAPED_SECRET = re.compile(
-    r"""
-    -----BEGIN[ A-Z]{0,30}PRIVATE\ KEY[ A-Z]{0,10}-----[\s\S]*?(?:-----END[ A-Z]{0,60}-----|\Z)
-    |(?<![\w-])(?:
-        [sr]k[-_](?=[\w-]{0,200}[\dA-Z])[\w-]{16,}
-        |(?:gh[pousr]|github_pat|glpat|hf|npm|pypi|whsec|gsk|xai|shpat)[-_](?=[\w-]{0,200}\d)[\w-]{20,}
-        |gh[pousr]_\w{30,}|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{30,}
-        |SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}
-    )
-    |(?<=Bearer\ )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*
-    |(?<![\d-])\d{3}-\d{2}-\d{4}(?![\d-])(?<=\d)(?P<national_id>)
-    |data:[\w/+.-]{1,60};base64,[\w+/=]{40,}
-    """,
+# The rule set knows vendors' formats. These rules of its take talk for secrets, so ours stand in.
+_TOO_EAGER = ("generic-token", "bearer-token", "connection-string", "private-key")
+# It reads overlapping windows, which keeps its time linear and its findings under its limit.
+_WINDOW, _OVERLAP = 32_000, 4_000
+
+# A key that was cut short or mistyped fits no vendor's format, and is still most of a key.
+_PREFIXED = re.compile(
+    r"""(?<![\w-])(?:
+        (?:[sr]k|gh[pousr]|github_pat|glpat|hf|npm|pypi|whsec|gsk|xai|shpat)[-_][\w-]{16,}+
+        |(?:AIza|ya29\.|AGE-SECRET-KEY-)[\w-]{30,}+|SG\.[\w-]{16,}+\.[\w-]{16,}+
+    )""",
     re.VERBOSE | re.ASCII,
 )
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,100}:)[^\s/]{1,200}(@)")
-_NAMED_SECRET = re.compile(
-    r"""
-    (?<![a-z])(?P<name>pass(?:word|wd|phrase|code|wort)|pwd?|pin(?:\ (?:code|number))?|cv[vc]2?
-        |security\ code|(?:api|secret|access|private|licen[cs]e|recovery)[ _-]?key|secret|token)
-    (?![a-z'’])["']?
-    (?:(?P<sign>\ ?[:=]\ {0,3})
-        |(?:\ [^\s.!?,;]{1,40}){0,6}?\ (?P<verb>is|was|to|ist)(?:\ now|\ still)?:?\ {1,3}
-        |['’]s\ |\ )
-    (?P<value>"[^"\n]{1,200}"|'[^'\n]{1,200}'|“[^”\n]{1,200}”|\S{3,200})
-    """,
-    re.VERBOSE | re.IGNORECASE,
+_SHAPED = re.compile(
+    r"""-----BEGIN[ A-Z]{0,30}PRIVATE\ KEY[ A-Z]{0,10}-----(?!\ [a-z]+\ )
+        (?:(?:[^-]|-(?!----))*+-----END[ A-Z]{0,60}-----|(?:(?:\s|\\n)*+[\w+/=]{16,}+)++)
+    |(?<![\w-])(?:xox[abeprs]-\d[\w-]{9,}+|(?:AKIA|ASIA)[0-9A-Z]{16}\b
+        |eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+)
+    |data:[\w/+.-]{1,60};base64,[\w+/=]{40,}+""",
+    re.VERBOSE | re.ASCII,
 )
-# What people say about a password without giving it.
-_DESCRIPTION = re.compile(
-    r"(?:the|not|too|very|now|still|being|been|going|also|just|only|always|never|wrong|weak|strong"
-    r"|long|short|safe|secure|correct|incorrect|invalid|valid|reset|set|hard|easy|fine|good|bad"
-    r"|old|new|same|different|that|this|what|something|you|your|for|about|under|able|lost|empty"
-    r"|broken|gone|stolen|unknown|important|necessary|mandatory|optional|none|null|true|false|str|string|\w+(?:ed|ing|ly))",
+_ARGUMENTS = r"(?:[^\n|;]|(?<=\\)\n){0,300}?"
+_ARGUMENT = r"""(?:"([^"\n]{1,200}+)"|'([^'\n]{1,200}+)'|(?!-)([^\s"'`]{1,200}+))"""
+# The secret is the last group that matched.
+_PLACED = re.compile(
+    rf"""://[^\s:/@]{{0,100}}+:(?!\d{{1,5}}[/?\#,]|/)([^\s/"]{{1,200}}|[^\s"@]{{1,100}}+)@
+    |(?:\bauth\ ?=\ ?|BasicAuth)\(["'][^"'\n]{{1,100}}+["'],\ ?["']([^"'\n]{{1,200}}+)
+    |\b(?i:creds|credentials|login)(?:\ are|\ is|:)\ [\w.@-]{{1,60}}+(?::|\ /\ )
+        (?=\S{{0,40}}\d)(\S{{5,200}}[^\s.,])
+    |hooks\.slack\.com/\w{{1,20}}/[A-Z\d/]{{1,40}}/(\w{{16,}}+)
+    |discord(?:app)?\.com/api/webhooks/\d{{1,30}}/([\w-]{{16,}}+)
+    |(?i:authorization[\\"'`*\]]{{0,3}}\ ?[:=,]\ {{0,3}}[\\"'`]{{0,2}}
+        (?:basic|bearer|token|bot|api-?key)\ )(?![a-z]+\b(?![.~+/=-]))([\w.~+/-]{{6,}}+=*+)
+    |(?i:bearer)\ (?=[\w.~+/-]{{0,200}}\d)([\w.~+/-]{{16,}}+=*+)
+    |(?i:cookie)[\\"']{{0,2}}:\ ?[\\"']{{0,2}}
+        ((?:[\w.-]{{1,60}}+=[^\s;"'\\]*+;\ ?){{0,20}}[\w.-]{{1,60}}+=[^\s;"'\\]{{8,}}+)
+    |\b(?:curl|http)\ {_ARGUMENTS}(?<=\s)(?:-[a-zA-Z]{{0,4}}[uU]|-a|--(?:proxy-)?user|--auth)
+        [ =]?(?:["'][^\s:"']{{0,100}}+:([^"'\n]{{1,200}}+)|[^\s:"']{{0,100}}+:([^\s"'`]{{1,200}}+))
+    |\b(?:mysql\w{{0,6}}|mariadb)(?=\ ){_ARGUMENTS}\ -p(?!\d{{2,5}}:\d){_ARGUMENT}
+    |\bsshpass\ -p\ ?{_ARGUMENT}
+    |\b(?:(?:docker|podman|az|oc|registry)\ login|mongo(?:sh|dump|restore)?(?=\ -|\ mongodb))
+        {_ARGUMENTS}\ -p\ (?!\d{{2,5}}:\d){_ARGUMENT}
+    |\bredis-cli{_ARGUMENTS}\ -a\ {_ARGUMENT}
+    |\b(?:sqlcmd|zip|unzip|mosquitto_[ps]ub)(?=\ ){_ARGUMENTS}\ -P\ {_ARGUMENT}
+    |\ -pass(?:in|out)?\ pass:{_ARGUMENT}""",
+    re.VERBOSE | re.ASCII,
+)
+_SOCIAL_SECURITY = re.compile(r"\bssn\b|social security", re.IGNORECASE)
+_NATIONAL_ID = re.compile(r"(?<![\d-])\d{3}-\d{2}-\d{4}(?![\d-])")
+
+_LONG_NUMBER = re.compile(r"(?<![\w.+/#-])[2-6]\d{3}(?:[ -]?\d){9,15}(?!\w)", re.ASCII)
+_ISSUED = re.compile(
+    r"4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|(?:35|6\d)\d{14,17}"
+)
+# One number in ten passes a card's checksum, and every IMEI does.
+_ANOTHER_NUMBER = re.compile(
+    r"(?:(?:\b|_)(?:order|imei(?:sv)?|tracking|parcel|shipment|invoice|receipt|serial|ticket|ref"
+    r"|reference|booking|confirmation|transaction|policy|member(?:ship)?|customer|case|claim|isbn"
+    r"|ean|barcode|id|(?:library|loyalty|sim) card|pedido|factura|fatura|encomenda|commande|facture"
+    r"|suivi|bestell\w*|rechnung\w*|sendung\w*)|订单|訂單|单号|注文|追跡)"
+    r"(?:[\W_]|number|num|no|nr|id|code|is|was|es|est|ist|lautet|[é号號是为は番编码]){0,12}$"
+    r"|(?-i:\b[A-Z]{2}\d\d(?: \w{4}){0,4} $)",
     re.IGNORECASE,
 )
-_CARD = re.compile(r"(?<![\w.+-])[2-6]\d{3}(?:[ -]?\d){9,15}(?![\w])")
-_SOCIAL_SECURITY = re.compile(r"\bssn\b|social security", re.IGNORECASE)
-_PHRASE_END = re.compile(r"[.,;!?\n]|$")
 
 
 def redact(text: str) -> str:
-    says_national_id = bool(_SOCIAL_SECURITY.search(text))
-    text = _SHAPED_SECRET.sub(
-        lambda match: REDACTED if match["national_id"] is None or says_national_id else match[0],
-        text,
-    )
-    text = _URL_PASSWORD.sub(rf"\1{REDACTED}\2", text)
-    text = _CARD.sub(_redact_card, text)
+    finders = (_vendors_keys, _shaped, _placed, labelled_spans, _cards)
     pieces, position = [], 0
-    while match := _NAMED_SECRET.search(text, position):
-        end = _secret_end(match)
-        kept_to = match.end("name") if end is None else match.start("value")
-        pieces += [text[position:kept_to], "" if end is None else REDACTED]
-        position = end or kept_to
+    for start, end in joined_spans([span for find in finders for span in find(text)]):
+        pieces += [text[position:start], REDACTED]
+        position = end
     return "".join([*pieces, text[position:]])
 
 
-def _secret_end(match: re.Match[str]) -> int | None:
-    """Where the value ends, if it is a secret and not a word about one."""
-    name, value = match["name"].lower(), match["value"].rstrip(".,;?)")
-    end = match.start("value") + len(value)
-    if not value or value.startswith(REDACTED):
-        return None
-    if name.startswith(("pin", "cv", "security")):
-        return end if value.strip("\"'!").isdigit() else None
-    is_odd = not value.rstrip("!").replace("-", "").isalpha() or value[1:] != value[1:].lower()
-    if not name.startswith(("pass", "pw")):
-        is_code = len(value) >= 8 and is_odd and sum(map(str.isalpha, value)) >= 2
-        return end if is_code and (match["sign"] or any(map(str.isdigit, value))) else None
-    if is_odd:
-        return end if match["sign"] or match["verb"] or any(map(str.isdigit, value)) else None
-    describes = name != "passphrase" and _DESCRIPTION.fullmatch(value.rstrip("!"))
-    if describes or not (match["sign"] or match["verb"]):
-        return None
-    rest = _PHRASE_END.search(match.string, end)
-    stop = rest.start() if rest else end
-    if name == "passphrase":
-        return stop
-    # In "the password reset is broken", the word after "is" is not about the password.
-    between = match.string[match.end("name") : match.start("verb")].split() if match["verb"] else []
-    if between and between[0].lower() not in ("for", "to", "on", "at", "of"):
-        return None
-    direct = match["sign"] or match["verb"].lower() != "to"
-    return end if direct or stop == end else None
+def _vendors_keys(text: str) -> Iterator[Span]:
+    readable = text.encode(errors="replace").decode()  # a lone surrogate becomes one "?"
+    for start in range(0, len(text), _WINDOW):
+        for found in redact_secret.scan(readable[start : start + _WINDOW + _OVERLAP]):
+            if found.detector not in _TOO_EAGER and found.action != "warn":
+                yield start + found.start, start + found.end
 
 
-def _redact_card(match: re.Match[str]) -> str:
-    """An expiry date or a code may follow the number, so shorter readings count too."""
-    number = match[0]
-    for end in (len(number), *(gap.start() for gap in re.finditer("[ -]", number))):
-        digits = [int(digit) for digit in reversed(number[:end]) if digit.isdigit()]
-        checksum = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
-        if len(digits) >= 13 and checksum % 10 == 0:
-            return REDACTED + number[end:]
-    return number
+def _shaped(text: str) -> Iterator[Span]:
+    yield from (match.span() for match in _SHAPED.finditer(text))
+    yield from (match.span() for match in _PREFIXED.finditer(text) if is_random(match[0], 12))
+    if _SOCIAL_SECURITY.search(text):
+        yield from (match.span() for match in _NATIONAL_ID.finditer(text))
+
+
+def _placed(text: str) -> Iterator[Span]:
+    """What stands where a URL, a header or a command takes a password."""
+    for match in _PLACED.finditer(text):
+        group = match.lastindex or 0
+        if not is_stand_in(match[group]) and match[group] not in STOPWORDS:
+            yield match.span(group)
+
+
+def _cards(text: str) -> Iterator[Span]:
+    for match in _LONG_NUMBER.finditer(text):
+        number, start = match[0], match.start()
+        # An expiry date or a code may follow the number, so shorter readings count too.
+        ends = (len(number), *(gap.start() for gap in re.finditer("[ -]", number)))
+        end = next((end for end in ends if _is_card(re.sub("[ -]", "", number[:end]))), None)
+        if end and not _ANOTHER_NUMBER.search(text[max(0, start - 50) : start]):
+            yield start, start + end
+
+
+def _is_card(number: str) -> bool:
+    if not _ISSUED.fullmatch(number):
+        return False
+    digits = [int(digit) for digit in reversed(number)]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger.database import Ledger
+from stilltrue._storage.ledger.state import blocks
 from stilltrue._storage.records import Origin, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._upkeep.consolidation.scope_pass import ScopePass
@@ -30,6 +31,7 @@ def delete_old(run: ScopePass, retention: timedelta | None, ledger: Ledger, inde
                 view = transaction.view
                 keys = [key for key in keys if is_due(view, view.episodes.get(key))]
                 remove_episodes(transaction, keys)
+                blocks.sweep(transaction.connection, view)
         for key in keys:
             run.note(due[key], "deleted", "", "older than the retention limit")
     if due and not run.dry_run:

@@ -90,7 +90,9 @@ def read_messages(
 
 
 def transcripts_of(connection: sa.Connection, scope: str) -> list[str]:
-    names = sa.select(transcripts.c.thread).where(transcripts.c.scope == scope)
+    """Without the memory blocks, whose names start with NUL: they may quote other scopes."""
+    own = (transcripts.c.scope == scope) & (transcripts.c.thread >= "\x01")
+    names = sa.select(transcripts.c.thread).where(own)
     return list(connection.scalars(names.order_by(transcripts.c.thread)))
 
 

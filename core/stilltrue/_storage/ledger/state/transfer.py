@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from stilltrue._storage.ledger.columns import ExactText, Instant
-from stilltrue._storage.ledger.state import items, threads
+from stilltrue._storage.ledger.state import blocks, items, threads
 from stilltrue._storage.ledger.state.schema import THREAD_TABLES, store_items, transcripts
 from stilltrue._storage.ledger.statements import dialect_insert
 from stilltrue.errors import InputError
@@ -24,6 +24,7 @@ _JSON = {"versions": dict, "value": dict, "texts": list}
 
 def erase_scope(connection: sa.Connection, scope_name: str) -> None:
     """Deletes the scope's items and transcripts, and its threads, even those that it shares."""
+    blocks.erase(connection, scope_name)
     connection.execute(sa.delete(store_items).where(store_items.c.scope == scope_name))
     connection.execute(sa.delete(transcripts).where(transcripts.c.scope == scope_name))
     for name in threads.of_scope(connection, scope_name):
