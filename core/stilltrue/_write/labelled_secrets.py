@@ -36,7 +36,7 @@ _TIE = re.compile(
     rf"""(?P<sign>
         \\?["']?,?\s{{1,40}}\\?["']?value\\?["']?\ ?[:=]\ ?  # a name and a value, as two fields
         |:\ ?(?:str|string|&str)\ ?=\ ?
-        |(?:\ \([^()\n]{{1,30}}\))?[\\"'`*_\]]{{0,4}}[ \t\u00a0\u202f]{{0,20}}
+        |(?:\ \((?!str|opt)[^()\n]{{1,30}}\))?[\\"'`*_\]]{{0,4}}[ \t\u00a0\u202f]{{0,20}}
             (?:=>|:=|[:：＝]|=(?!=))(?:\*\*|__)?[ \t\u00a0\u3000]{{0,20}}
     )(?P<below>(?<!=)\r?\n[ \t]{{0,20}})?
     |(?P<element>>)(?=[^<>\s]{{1,200}}</)
@@ -108,7 +108,8 @@ _DESCRIPTIONS = STOPWORDS | word_set("""
     sensitive plaintext somewhere everywhere inside attached identical obsolete confidential yes no
     none null nil undefined true false str string text bytes int bool boolean any await must need
     see ask click use try please forgot flag option argument field prompt today tomorrow yesterday
-    done n/a tbd todo 1password bitwarden lastpass keepass keepassxc dashlane sha1 sha256 sha-256 sha512
+    done n/a tbd todo
+    1password bitwarden lastpass keepass keepassxc dashlane sha1 sha256 sha-256 sha512
     argon2 argon2id bcrypt pbkdf2 base64 oauth2 aes-256 scram-sha-256 utf-8
     incorrecta correcta segura insegura débil fuerte larga corta fácil difícil secreta privada nueva
     vieja obligatoria necesaria inválida válida importante diferente temporal errónea única esta
