@@ -10,7 +10,7 @@ from stilltrue._asynchronous import iterating_twin, twin
 from stilltrue._beliefs import values
 from stilltrue._beliefs.graph import related
 from stilltrue._beliefs.history import history
-from stilltrue._messages import Messages, read_messages
+from stilltrue._messages import Messages, is_one_message, read_messages
 from stilltrue._parts import Parts
 from stilltrue._recall import listing
 from stilltrue._recall.entry import Documents, document_entries
@@ -19,6 +19,7 @@ from stilltrue._recall.render import in_reading_order
 from stilltrue._recall.timeline import timeline
 from stilltrue._storage.records import Origin
 from stilltrue._upkeep.transfer.export import export
+from stilltrue._write import tool_calls
 from stilltrue._write.correct import correct, restore, retract
 from stilltrue._write.forget import erase, forget, preview
 from stilltrue._write.values import pin, set_value, unpin
@@ -54,7 +55,7 @@ class Scope:
     ) -> Receipt:
         """Takes in a conversation's messages. They are durable when this returns."""
         batch = read_messages(messages, at=at, thread=thread)
-        return self._parts.writer.write(self.name, batch, Origin.OBSERVED)
+        return tool_calls.observe(self._parts.writer, self.name, batch)
 
     def remember(
         self, text: str, *, role: str = "user", name: str | None = None, at: When | None = None
@@ -82,7 +83,7 @@ class Scope:
         request = Request(
             scopes=(self.name, *self.shared),
             conversation=read_messages(query),
-            is_conversation=not isinstance(query, str | Mapping),
+            is_conversation=not is_one_message(query),
             budget=_arguments.checked_count(budget, "`budget`"),
             as_of=_arguments.optional_time(as_of, "`as_of`"),
             speaker=_arguments.optional_name(speaker, "`speaker`"),
