@@ -36,9 +36,13 @@ def with_result(line: str, result: str, *, failed: bool = False) -> str:
     elif isinstance(data, list):
         brief = _value("", data, 0)
     else:
-        brief = _cut(_one_line(result), _RESULT_CHARACTERS)
+        brief = shortened(result)
     outcome = f"failed: {brief}".removesuffix(": ") if failed else brief or "ok"
     return f"{line}{ARROW}{redact(outcome)}"
+
+
+def shortened(text: str) -> str:
+    return _cut(_one_line(text), _RESULT_CHARACTERS)
 
 
 def _parsed(value: object) -> object:
@@ -73,7 +77,8 @@ def _value(key: str, value: object, depth: int) -> str:
 def _is_named_secret(key: str, text: str) -> bool:
     """Asks the redactor about a plain stand-in, as a value's own quotes would end it early."""
     word = re.sub(r"""[\s"']""", "_", text[:100])
-    return redact(f'{_HUMP.sub("_", key)}="{word}"').endswith(f"={REDACTED}")
+    answer = redact(f'{_HUMP.sub("_", key)}="{word}"')
+    return answer.partition("=")[2].strip('"') == REDACTED
 
 
 def _listed(entries: Iterable[str], limit: int) -> str:

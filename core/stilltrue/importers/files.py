@@ -75,7 +75,10 @@ class TextFile:
 def open_files(path: Path) -> Iterator[list[TextFile]]:
     """Yield what `path` holds. Nothing is unpacked to disk."""
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file in it, such as conversations.json.")
+        raise InputError(
+            f"{path} is a folder, and holds no transcripts of Claude Code. "
+            "Name a file in it, such as conversations.json."
+        )
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     if not path.is_file():

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from stilltrue.errors import InputError
-from stilltrue.importers import json_chats, limits, tables
+from stilltrue.importers import json_chats, limits, tables, transcripts
 from stilltrue.importers.files import Place, TextFile, open_files
 from stilltrue.importers.identity import Identifier
 from stilltrue.importers.json_stream import JsonStream
@@ -37,16 +38,20 @@ def read_messages(
     `on_progress` gets the stage, the bytes read in it, and the bytes in all.
     """
     identifier = Identifier(TimeReader(date_order), find_zone(timezone))
-    with open_files(Path(path)) as files:
-        if not identifier.check(_drafts(files, "checking", on_progress)):
-            raise InputError(
-                f"{path} holds no messages with text. Check that it is the right file."
-            )
-        yield from map(identifier.message, _drafts(files, "reading", on_progress))
-
-
-def _drafts(files: list[TextFile], stage: Stage, on_progress: OnProgress | None) -> Iterator[Draft]:
     report = on_progress or (lambda *_: None)
+    nothing = InputError(f"{path} holds no messages with text. Check that it is the right file.")
+    if found := transcripts.find(Path(path)):
+        if not (messages := transcripts.read(found, partial(report, "checking"))):
+            raise nothing
+        yield from transcripts.in_turn(messages, partial(report, "reading"))
+        return
+    with open_files(Path(path)) as files:
+        if not identifier.check(_drafts(files, "checking", report)):
+            raise nothing
+        yield from map(identifier.message, _drafts(files, "reading", report))
+
+
+def _drafts(files: list[TextFile], stage: Stage, report: OnProgress) -> Iterator[Draft]:
     done, total = 0, sum(file.size for file in files)
     for file in files:
         for count, (draft, bytes_read) in enumerate(_read(file)):
