@@ -19,6 +19,7 @@ from stilltrue._recall.recall import Recaller
 from stilltrue._storage.index.opening import open_index
 from stilltrue._storage.ledger import settings
 from stilltrue._storage.ledger.backend import READ_SECONDS
+from stilltrue._storage.ledger.claims import all_encodings
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.records import Author
 from stilltrue._storage.views import Views
@@ -82,7 +83,7 @@ class Parts:
             )
             # A recall mustn't queue for long behind threads that a server keeps waiting.
             patience = READ_SECONDS if isinstance(place, str) or qdrant else -1
-            self.views = views = Views(ledger, index.unload, patience)
+            self.views = views = Views(ledger, all_encodings, index.unload, patience)
             self.transactions = transactions = Transactions(views, now, embedder, self._committed)
             self.writer = Writer(transactions, self.admission, self.interpreter)
             self.rereader = Rereader(ledger, views, transactions, self.interpreter)

@@ -80,10 +80,10 @@ def test_a_corrupt_ledger_is_named_and_left_as_it_is(closed, start):
 
 
 @pytest.mark.parametrize("change", ["passages = '[[0,'", "text = text || CAST(x'ff' AS TEXT)"])
-def test_a_corrupt_row_makes_recall_unavailable(closed, open_memory, caplog, change):
+def test_a_corrupt_row_is_named_and_not_quoted(closed, open_memory, caplog, change):
     run_sql(closed, f"UPDATE episodes SET {change}")
     context = open_memory(path=closed).scope("ana").recall("spare key")
-    assert (context.status, "damaged" in context.problems[0]) == ("unavailable", True)
+    assert (context.status, "damaged" in context.problems[0]) == ("degraded", True)
     assert "under the mat" not in caplog.text + context.problems[0]
 
 

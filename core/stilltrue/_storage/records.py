@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from stilltrue._arguments import Metadata
 from stilltrue._models.vectors import Vectors
 from stilltrue._text.grammar import About
 from stilltrue._text.sentences import Span
@@ -15,6 +16,9 @@ from stilltrue.records import Claim, Episode, Relation, Status
 _NUMBER_BITS = 20
 _CLAIM_FLAG = 1 << (_NUMBER_BITS - 1)
 _STATUS_ORDER = {status: rank for rank, status in enumerate(Status)}
+
+Heading = tuple[str, str]  # what a claim is filed under: a kind and a name, such as a tag
+Voice = tuple[str, str | None]  # a role and a name
 
 
 def passage_key(episode_key: int, number: int) -> int:
@@ -131,6 +135,8 @@ class StoredEpisode:
     reader: str | None = None
     llm_reader: str | None = None
     rejected: tuple[Span, ...] = ()
+    metadata: Metadata = field(default_factory=dict, hash=False)
+    expires: datetime | None = None
 
     @property
     def is_message(self) -> bool:
@@ -278,6 +284,15 @@ class StoredClaim:
         return self.key >> _NUMBER_BITS
 
     @property
+    def headings(self) -> list[Heading]:
+        features, label = self.claim.features, self.claim.label
+        found = [("id", self.id), ("belief", self.belief_id)]
+        if label is not None:
+            found += [("label", label)] if self.valid_to else [("label", label), ("held", label)]
+        found += [("tag", tag) for tag in features.tags]
+        return found + [("term", term) for term in features.terms]
+
+    @property
     def began(self) -> datetime:
         """Since when it has held: when it was said, or the earlier date that it gives."""
         return min(self.claim.valid_from or self.at, self.at)
@@ -302,7 +317,7 @@ class StoredLink:
 class Bundle:
     """An episode with what hangs on it: the unit of the change log.
 
-    `encodings` has one row a claim; `links` are those whose later claim is one of these.
+    `encodings` has one row a claim; `links` are those to and from these claims.
     """
 
     episode: StoredEpisode

@@ -7,7 +7,7 @@ from datetime import datetime
 from stilltrue._beliefs.edits import Edits
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.vectors import Vectors
-from stilltrue._storage.ledger import claims, decisions, episodes, jobs, scopes, settings
+from stilltrue._storage.ledger import claims, decisions, episodes, jobs, lookups, scopes, settings
 from stilltrue._storage.ledger.database import Connection
 from stilltrue._storage.records import StoredEpisode
 from stilltrue._storage.view import View
@@ -28,6 +28,7 @@ class Transaction(Edits):
         self.has_jobs = False
         self._embedder = embedder
         self._sizes: set[int] = set()
+        self._tally = view.tally()
 
     def add_episodes(
         self, new: Sequence[tuple[StoredEpisode, Vectors | None]]
@@ -45,6 +46,7 @@ class Transaction(Edits):
         self.touched.add(episode_key)
 
     def remove_episodes(self, keys: Sequence[int]) -> None:
+        self.view.prefetch(keys)
         self.remove_claims([claim for key in keys for claim in self.view.claims_of.get(key, ())])
         episodes.delete(self.connection, keys)
         for key in keys:
@@ -67,6 +69,9 @@ class Transaction(Edits):
         new = {s.key for s in standing if self.former[s.key] is None or s.key in self._removed}
         claims.insert(connection, [(view.claims[key], *vectors[key]) for key in sorted(new)])
         claims.update(connection, [stored for stored in standing if stored.key not in new])
+        filed = ((None if each.key in new else self.former[each.key], each) for each in standing)
+        lookups.refile(connection, view.scope, filed)
+        lookups.retally(connection, view.scope, self._tally, view.tally())
         for key in vectors.keys() - new:
             claims.set_vectors(connection, key, *vectors[key])
         links = {each: view.proposed.get(each[:2], {}).get(each[2]) for each in self._links}

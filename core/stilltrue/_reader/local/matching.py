@@ -11,7 +11,7 @@ from stilltrue._beliefs.graph import other_names
 from stilltrue._models.vectors import Vectors
 from stilltrue._reader.local.identity import name_different_things
 from stilltrue._reader.local.verdicts import by_rule
-from stilltrue._storage.records import Features, Signal, StoredClaim, StoredLink
+from stilltrue._storage.records import Features, Signal, StoredClaim, StoredLink, episode_key_of
 from stilltrue._storage.view import View
 from stilltrue._text.grammar import About
 from stilltrue._text.lexicon import HISTORIC, ROLES
@@ -114,12 +114,11 @@ def _nearby(view: View, new: StoredClaim, encoding: Vectors) -> Iterator[tuple[S
     nearest = np.argpartition(cosines, -_NEAREST)[-_NEAREST:] if len(keys) > _NEAREST else rows
     found = {keys[row] for row in nearest} | view.labels.get(new.claim.label or "", set())
     for tag in new.claim.features.tags:
-        tagged = view.tags.get(tag, set())
-        is_telling = tag.startswith(("attribute:", "entity:")) and len(tagged) <= _COMMON_TAG
-        found |= tagged if is_telling else set()
+        if tag.startswith(("attribute:", "entity:")):
+            found |= view.if_few(("tag", tag), _COMMON_TAG)
     for term in new.claim.features.terms:
-        holders = view.terms.get(term, set())
-        found |= holders if len(holders) <= _COMMON_TERM else set()
+        found |= view.if_few(("term", term), _COMMON_TERM)
+    view.prefetch(map(episode_key_of, found))
     for key in sorted(found):
         row = view.encodings.row(key)
         yield view.claims[key], 0.0 if row is None else float(cosines[row])

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _EPISODES_PER_STEP = 128
-# Each holds a connection for its mutex and needs another to read, so all must fit in the pool.
+# Each holds a connection while Qdrant answers, and the others must be left some.
 _MOST_FEEDERS = 6
 _COLLECTION = 0  # the mutex for making it; a scope's is its key
 _STORE_ID = "id"
@@ -61,7 +61,8 @@ class ServerIndex:
             return engine.search(scope.key, searches)
 
         try:
-            results = self._run(current)
+            with self._ledger.aside():
+                results = self._run(current)
         except UnreachableError as error:
             if (now := time.monotonic()) - began >= patience:  # spare the next replies that wait
                 self._silence = (now + patience, str(error))

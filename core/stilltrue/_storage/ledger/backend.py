@@ -30,8 +30,13 @@ class Backend(Protocol):
     def queue(self) -> AbstractContextManager[object]:
         """Held by this process's writers."""
 
-    def mutex(self, number: int) -> AbstractContextManager[object]:
-        """A lock among all who use the store, which blocks no transaction."""
+    def mutex(
+        self, number: int, outer: sa.Connection | None
+    ) -> AbstractContextManager[sa.Connection | None]:
+        """A lock among all who use the store, which blocks no transaction.
+
+        If it takes up a connection, it gives that. `outer` is the one that another lock took.
+        """
 
     def scrub(self) -> None: ...
 

@@ -1,7 +1,7 @@
 """Reads and writes claims and the links between them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from datetime import datetime
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from stilltrue._models.vectors import Vectors
-from stilltrue._storage.ledger import decisions, episodes
+from stilltrue._storage.ledger import decisions, episodes, scopes
 from stilltrue._storage.ledger.columns import pack, unpack
 from stilltrue._storage.ledger.schema import claims, links
 from stilltrue._storage.ledger.statements import in_chunks, listed, upsert
@@ -22,7 +22,9 @@ from stilltrue._storage.records import (
     Modality,
     Signal,
     StoredClaim,
+    StoredEpisode,
     StoredLink,
+    StoredScope,
     episode_key_of,
 )
 from stilltrue._text.grammar import About
@@ -37,7 +39,15 @@ _LOAD = (
 _SEARCHABLE = sa.select(claims.c.key, claims.c.claim, claims.c.vector).where(
     _OF_EPISODES, ~claims.c.faded
 )
-_LINKS = sa.select(links).join(claims, claims.c.key == links.c.later).where(_OF_EPISODES)
+_LINKS = sa.union_all(
+    *(
+        sa.select(links).join(claims, claims.c.key == end).where(_OF_EPISODES)
+        for end in (links.c.later, links.c.earlier)
+    )
+)
+_ENCODINGS = sa.select(claims.c.key, claims.c.encoding).where(
+    _OF_EPISODES, claims.c.encoding.is_not(None)
+)
 _INSERT = sa.insert(claims)
 _UPDATE = sa.update(claims).where(claims.c.key == sa.bindparam("claim_key"))
 _UNLINK = sa.delete(links).where(
@@ -107,45 +117,45 @@ def unlink(connection: sa.Connection, gone: Iterable[tuple[int, int, Author]]) -
         connection.execute(_UNLINK, rows)
 
 
-def bundles(connection: sa.Connection, episode_keys: Iterable[int]) -> Iterator[Bundle]:
-    """The bundles of those episodes that still exist."""
-    for keys in in_chunks(episode_keys):
-        rows, linked = defaultdict(list), defaultdict(list)
-        for row in connection.execute(_LOAD, {"keys": keys}):
-            rows[row.episode_key].append(row)
-        if rows:
-            for later, earlier, relation, reason, by, words in connection.execute(
-                _LINKS, {"keys": keys}
-            ):
-                found = StoredLink(
-                    earlier, later, Relation(relation), reason, Author(by), tuple(words or ())
-                )
-                linked[episode_key_of(later)].append(found)
-        decided = decisions.load(connection, keys)
-        for episode in episodes.load(connection, keys):
-            own = rows.get(episode.key, ())
-            stored = tuple(
-                StoredClaim(
-                    key=row.key,
-                    id=row.id,
-                    claim=claim_from_json(row.claim, episode.id),
-                    at=episode.at,
-                    role=episode.role,
-                    name=episode.name,
-                    belief_id=row.belief_id,
-                    status=Status(row.status),
-                    valid_to=row.valid_to,
-                    retracted_at=row.retracted_at,
-                    closed_at=row.closed_at,
-                    faded=row.faded,
-                    overruled=row.overruled and claim_from_json(row.overruled, episode.id),
-                )
-                for row in own
-            )
-            encodings = tuple(unpack(row.encoding) if row.encoding else _NO_ENCODING for row in own)
-            yield Bundle(
-                episode, stored, encodings, tuple(linked[episode.key]), tuple(decided[episode.key])
-            )
+def bundles(connection: sa.Connection, scope: StoredScope, episode_keys: list[int]) -> list[Bundle]:
+    """The bundles of those episodes that the scope still has. Takes a chunk of keys."""
+    found = episodes.load(connection, scope, episode_keys)
+    keys = [episode.key for episode in found]
+    rows, linked = defaultdict(list), defaultdict(list)
+    for row in connection.execute(_LOAD, {"keys": keys}).all() if keys else ():
+        rows[row[1]].append(row)
+    ties = connection.execute(_LINKS, {"keys": list(rows)}).all() if rows else ()
+    for later, earlier, relation, reason, by, words in ties:
+        tie = StoredLink(earlier, later, Relation(relation), reason, Author(by), tuple(words or ()))
+        for key in {episode_key_of(earlier), episode_key_of(later)}:
+            linked[key].append(tie)
+    decided = decisions.load(connection, keys) if keys else {}
+    return [
+        Bundle(
+            episode,
+            tuple(_stored(row, episode) for row in own),
+            tuple(unpack(row.encoding) if row.encoding else _NO_ENCODING for row in own),
+            tuple(dict.fromkeys(linked.get(episode.key, ()))),
+            tuple(decided.get(episode.key, ())),
+        )
+        for episode in found
+        for own in [rows.get(episode.key, ())]
+    ]
+
+
+def encodings(connection: sa.Connection, episode_keys: Iterable[int]) -> tuple[list[int], Vectors]:
+    """The keys of those episodes' claims that have an encoding, and one row for each."""
+    rows = [
+        row
+        for keys in in_chunks(episode_keys)
+        for row in connection.execute(_ENCODINGS, {"keys": keys})
+    ]
+    numbers = unpack(b"".join(blob for _, blob in rows))
+    return [key for key, _ in rows], numbers.reshape(len(rows), -1 if rows else 0)
+
+
+def all_encodings(connection: sa.Connection, scope: StoredScope) -> tuple[list[int], Vectors]:
+    return encodings(connection, scopes.changed_since(connection, scope, 0))
 
 
 def searchable(
@@ -186,6 +196,25 @@ def claim_from_json(data: Mapping[str, Any], message: str) -> FullClaim:
     features["about"] = About(features["about"])
     features["aliases"] = tuple(map(tuple, features["aliases"]))
     return FullClaim(**values, message=message, features=Features(**features))
+
+
+def _stored(row: Sequence[Any], episode: StoredEpisode) -> StoredClaim:
+    key, _, id, belief_id, status, valid_to, retracted_at, closed_at, faded, claim, _, under = row
+    return StoredClaim(
+        key=key,
+        id=id,
+        claim=claim_from_json(claim, episode.id),
+        at=episode.at,
+        role=episode.role,
+        name=episode.name,
+        belief_id=belief_id,
+        status=Status(status),
+        valid_to=valid_to,
+        retracted_at=retracted_at,
+        closed_at=closed_at,
+        faded=faded,
+        overruled=under and claim_from_json(under, episode.id),
+    )
 
 
 def _row(stored: StoredClaim) -> dict[str, Any]:

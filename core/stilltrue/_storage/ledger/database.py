@@ -1,8 +1,8 @@
 """Opens the ledger and hands out its transactions."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -18,6 +18,19 @@ Connection = sa.Connection
 _migrating = threading.Lock()
 
 
+class _Loan(threading.local):
+    """The connection that all of a thread's reads share for the moment."""
+
+    def __init__(self) -> None:
+        self.connection: Connection | None = None
+        self.stack = ExitStack()
+        self.renewals: list[Callable[[], None]] = []
+
+    def end(self) -> None:
+        self.connection = None
+        self.stack.close()
+
+
 class Ledger:
     """A database at the current format. Its errors come out as `StoreError`.
 
@@ -28,6 +41,7 @@ class Ledger:
         self._backend = _backend(place)
         self.closed = False
         self._gate = ForkGate()
+        self._loan = _Loan()
         self._engine = self._backend.engine
         self.location = self._backend.location
         try:
@@ -42,9 +56,46 @@ class Ledger:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """One snapshot, which blocks no writer."""
-        with self._explained("read"), self._engine.connect() as connection:
-            self._backend.begin_read(connection)
-            yield connection
+        if lent := self._loan.connection:
+            with self._translated("read"):
+                yield lent
+        else:
+            with self._explained("read"), self._engine.connect() as connection:
+                self._backend.begin_read(connection)
+                yield connection
+
+    @contextmanager
+    def snapshot(self, on_renewal: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Makes this thread's reads one. `on_renewal` is called if `aside` has it start anew."""
+        loan = self._loan
+        is_outermost = loan.connection is None
+        loan.renewals.append(on_renewal)
+        try:
+            if is_outermost:
+                self._lend()
+            yield
+        finally:
+            loan.renewals.pop()
+            if is_outermost:
+                loan.end()
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Gives up this thread's snapshot for a while, to see the present or to take a lock.
+
+        Behind a pooler, a thread that held one connection and waited for another could starve.
+        """
+        loan = self._loan
+        renewals, loan.renewals = loan.renewals, []
+        loan.end()
+        try:
+            yield
+        finally:
+            loan.renewals = renewals
+            if renewals:
+                self._lend()
+            for renew in renewals:
+                renew()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -62,9 +113,17 @@ class Ledger:
 
     @contextmanager
     def mutex(self, number: int) -> Iterator[None]:
-        """A lock among all hosts, freed if its holder dies. Only 0 may be taken inside another."""
-        with self._explained("locked"), self._backend.mutex(number):
-            yield
+        """A lock among all hosts, freed if its holder dies. Only 0 may be taken inside another.
+
+        Take it `aside`. Each read inside sees the present, though not always as one snapshot.
+        """
+        outer = self._loan.connection
+        with self._explained("locked"), self._backend.mutex(number, outer) as connection:
+            self._loan.connection = connection
+            try:
+                yield
+            finally:
+                self._loan.connection = outer
 
     def scrub(self) -> None:
         """Empties SQLite's write-ahead log, which still holds the pages of deleted rows."""
@@ -108,18 +167,27 @@ class Ledger:
                 self._backend.make_room(connection)
                 migrations.upgrade(connection)
 
+    def _lend(self) -> None:
+        self._loan.connection = self._loan.stack.enter_context(self.read())
+
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
         self.require_open()
         gate = self._gate
         gate.enter()
         try:
+            with self._translated(action):
+                yield
+        finally:
+            gate.leave()
+
+    @contextmanager
+    def _translated(self, action: str) -> Iterator[None]:
+        try:
             yield
         except (sa.exc.SQLAlchemyError, OSError) as error:
             cause = self._backend.explain(getattr(error, "orig", None) or error)
             raise StoreError(f"The store at {self.location} can't be {action}: {cause}") from error
-        finally:
-            gate.leave()
 
 
 class NoStoreError(StoreError):

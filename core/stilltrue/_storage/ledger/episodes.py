@@ -15,7 +15,8 @@ from stilltrue._storage.records import Origin, StoredEpisode, StoredScope
 
 _COLUMNS = [column for column in episodes.c if column.name not in ("scope_key", "vectors")]
 _LISTED = episodes.c.key.in_(listed("keys"))
-_LOAD = sa.select(*_COLUMNS).where(_LISTED)
+# The sum keeps a planner from going through the scope's index instead of the keys.
+_LOAD = sa.select(*_COLUMNS).where(_LISTED, episodes.c.scope_key + 0 == sa.bindparam("scope"))
 _LOAD_WITH_VECTORS = sa.select(*_COLUMNS, episodes.c.vectors).where(_LISTED)
 _INSERT = sa.insert(episodes).returning(episodes.c.key, episodes.c.id)
 _UPDATE = sa.update(episodes).where(episodes.c.key == sa.bindparam("episode_key"))
@@ -60,8 +61,9 @@ def delete(connection: sa.Connection, keys: Iterable[int]) -> None:
         connection.execute(sa.delete(episodes).where(_LISTED), {"keys": chunk})
 
 
-def load(connection: sa.Connection, keys: list[int]) -> list[StoredEpisode]:
-    return [_episode(row) for row in connection.execute(_LOAD, {"keys": keys})]
+def load(connection: sa.Connection, scope: StoredScope, keys: list[int]) -> list[StoredEpisode]:
+    rows = connection.execute(_LOAD, {"keys": keys, "scope": scope.key}).all()
+    return [_episode(row) for row in rows]
 
 
 def load_with_vectors(
@@ -91,12 +93,14 @@ def _row(episode: StoredEpisode) -> dict[str, Any]:
         "reader": episode.reader,
         "llm_reader": episode.llm_reader,
         "rejected": episode.rejected or None,
+        "metadata": dict(episode.metadata) or None,
+        "expires": episode.expires,
     }
 
 
 def _episode(row: Sequence[Any]) -> StoredEpisode:
     key, id, origin, role, name, thread, at, offset, learnt_at, digest, *rest = row
-    faded, uses, used_at, passages, text, reader, llm_reader, rejected = rest
+    faded, uses, used_at, passages, text, reader, llm_reader, rejected, metadata, expires = rest
     return StoredEpisode(
         key=key,
         id=id,
@@ -115,6 +119,8 @@ def _episode(row: Sequence[Any]) -> StoredEpisode:
         reader=reader,
         llm_reader=llm_reader,
         rejected=tuple((start, end) for start, end in rejected or ()),
+        metadata=metadata or {},
+        expires=expires,
     )
 
 

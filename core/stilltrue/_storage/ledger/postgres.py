@@ -123,12 +123,15 @@ class Postgres:
         return nullcontext()
 
     @contextmanager
-    def mutex(self, number: int) -> Iterator[None]:
+    def mutex(self, number: int, outer: sa.Connection | None) -> Iterator[sa.Connection]:
+        lock = f"pg_advisory_xact_lock({_KEY.format(number)})"
+        if outer is not None:
+            outer.exec_driver_sql(f"SELECT {lock}")
+            yield outer
+            return
         with self.engine.begin() as connection:
-            _begin(
-                connection, _WRITE, READ_SECONDS, f"pg_advisory_xact_lock({_KEY.format(number)})"
-            )
-            yield
+            _begin(connection, _WRITE, READ_SECONDS, lock)
+            yield connection
 
     def scrub(self) -> None:
         """Dead rows are autovacuum's to remove, and the log is the operator's to expire."""

@@ -60,7 +60,12 @@ episodes = sa.Table(
     sa.Column("reader", sa.Text),  # null until one has read it
     sa.Column("llm_reader", sa.Text),
     sa.Column("rejected", sa.JSON(none_as_null=True)),
+    sa.Column("metadata", sa.JSON(none_as_null=True)),
+    sa.Column("expires", Instant),
     sa.UniqueConstraint("scope_key", "id"),
+    sa.Index("episodes_by_thread", "scope_key", "origin", "thread", "at", "key"),
+    sa.Index("episodes_by_time", "scope_key", "origin", "at", "key"),
+    sa.Index("episodes_by_digest", "scope_key", "digest"),
     sqlite_autoincrement=True,
 )
 
@@ -112,6 +117,30 @@ decisions = sa.Table(
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("author", sa.Text, nullable=False),
     sa.Column("struck", sa.Text),
+    sa.Index("decisions_by_earlier", "earlier_key"),
+)
+
+# The claims under each heading, which is a keyed hash. One heading lists all the labels.
+filings = sa.Table(
+    "filings",
+    metadata,
+    sa.Column("scope_key", sa.BigInteger, primary_key=True),
+    sa.Column("heading", sa.BigInteger, primary_key=True),
+    _owner("claim_key", "claims.key", primary_key=True),
+    sa.Column("label", sa.Text),
+    sa.Index("filings_by_claim", "claim_key"),
+    sqlite_with_rowid=False,
+)
+
+# How many messages each speaker has. With no role, how many episodes and claims there are.
+tallies = sa.Table(
+    "tallies",
+    metadata,
+    _owner("scope_key", "scopes.key", primary_key=True),
+    sa.Column("role", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("number", sa.BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 # The scope's version at which each episode last changed or was deleted. The version comes from
@@ -123,6 +152,16 @@ changes = sa.Table(
     sa.Column("episode_key", sa.BigInteger, primary_key=True),
     sa.Column("version", sa.BigInteger, nullable=False),
     sa.Index("changes_by_version", "scope_key", "version"),
+)
+
+# A ledger that is restored from a backup gives versions out again, but with other nonces.
+writes = sa.Table(
+    "writes",
+    metadata,
+    _owner("scope_key", "scopes.key", primary_key=True),
+    sa.Column("version", sa.BigInteger, primary_key=True),
+    sa.Column("nonce", sa.BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 # Keyed hashes of forgotten words.

@@ -5,15 +5,20 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from stilltrue._storage.ledger.schema import changes, scopes, tombstones
-from stilltrue._storage.ledger.statements import upsert
+from stilltrue._storage.ledger.schema import changes, scopes, tombstones, writes
+from stilltrue._storage.ledger.statements import ALL, upsert
 from stilltrue._storage.records import StoredScope
 
 _NAMED = scopes.c.name == sa.bindparam("scope_name")
 _FIND = sa.select(scopes).where(_NAMED)
 _LOCK = sa.update(scopes).where(_NAMED).values(version=scopes.c.version + 1).returning(*scopes.c)
-_CHANGED = sa.select(changes.c.episode_key).where(
-    changes.c.scope_key == sa.bindparam("scope_key"), changes.c.version > sa.bindparam("version")
+_CHANGED = (
+    sa.select(changes.c.episode_key)
+    .where(
+        changes.c.scope_key == sa.bindparam("scope_key"),
+        changes.c.version > sa.bindparam("version"),
+    )
+    .limit(sa.bindparam("most", type_=sa.BigInteger))
 )
 
 
@@ -44,11 +49,16 @@ def log_changes(connection: sa.Connection, scope: StoredScope, episode_keys: Ite
     ]
     if rows:
         connection.execute(upsert(connection, changes, "version"), rows)
+        write = {"scope_key": scope.key, "version": scope.version, "nonce": secrets.randbits(63)}
+        connection.execute(upsert(connection, writes), write)
 
 
-def changed_since(connection: sa.Connection, scope: StoredScope, version: int) -> list[int]:
+def changed_since(
+    connection: sa.Connection, scope: StoredScope, version: int, most: int = ALL
+) -> list[int]:
     """The episodes written or deleted after that version, in order of arrival."""
-    return sorted(connection.scalars(_CHANGED, {"scope_key": scope.key, "version": version}))
+    given = {"scope_key": scope.key, "version": version, "most": most}
+    return sorted(connection.scalars(_CHANGED, given))
 
 
 _BURIED = sa.select(tombstones.c.digest).where(tombstones.c.scope_key == sa.bindparam("scope_key"))

@@ -4,7 +4,8 @@ import json
 import sqlite3
 import threading
 import time
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -62,9 +63,11 @@ class SQLite:
         # SQLite's own wait polls, so this process's threads queue here instead.
         return self._writing
 
-    def mutex(self, number: int) -> AbstractContextManager[object]:
+    @contextmanager
+    def mutex(self, number: int, outer: sa.Connection | None) -> Iterator[None]:
         shared = number and 1 + number % _LOCK_FILES
-        return FileLock(self._folder / f"mutex-{shared}.lock", timeout=READ_SECONDS)
+        with FileLock(self._folder / f"mutex-{shared}.lock", timeout=READ_SECONDS):
+            yield
 
     def scrub(self) -> None:
         # SQLite waits for readers and writers, but not for another process's checkpoint.

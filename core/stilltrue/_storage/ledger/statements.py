@@ -9,6 +9,8 @@ import sqlalchemy as sa
 
 T = TypeVar("T")
 
+ALL = 2**62  # as a limit
+
 
 def in_chunks(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     """Keeps an IN list under the limit on parameters."""

@@ -44,6 +44,8 @@ def _episode(view: View, episode: StoredEpisode, queued: list[str]) -> Record:
         "at": episode.at.isoformat(),
         "learnt_at": _time(episode.learnt_at),
         "text": episode.text,
+        "metadata": dict(episode.metadata),
+        "expires": _time(episode.expires),
         "faded": episode.faded,
         "uses": episode.uses,
         "used_at": _time(episode.used_at),
