@@ -3,11 +3,13 @@
 import os
 import uuid
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from qdrant_client import QdrantClient
 
 from stilltrue import Memory
+from stilltrue._recall import listing
 from stilltrue._storage.index import keywords
 from stilltrue._storage.index.engine import Search
 from stilltrue._storage.ledger import scopes
@@ -55,10 +57,10 @@ def stored(memory, name="ana"):
         return scopes.find(connection, name)
 
 
-def found(memory, query, *, limit=10, name="ana", **period):
+def found(memory, query, *, limit=10, name="ana", kind="passage", **filters):
     """The scores by message id, best first."""
     with memory._parts.views.reading(name) as view:
-        search = Search("passage", query, limit, **period)
+        search = Search(kind, query, limit, **filters)
         (scores,) = memory._parts.index.search(view.scope, 384, [search])
         return {view.episodes[episode_key_of(key)].id: score for key, score in scores.items()}
 
@@ -149,3 +151,32 @@ def test_with_the_embedder_down_words_are_found_and_meaning_follows(
     memory.flush(30)
     context = ana.recall("Where does the kitten nap?")
     assert (context.status, "radiator" in context.text) == ("ok", True)
+
+
+def test_replies_are_searched_apart_from_peoples_words(memory, ana):
+    query = keywords.of_query("cat")
+    before = found(memory, query)
+    ana.observe({"role": "assistant", "content": "A cat likes a warm place.", "id": "reply"})
+    assert found(memory, query) == pytest.approx(before)
+    assert list(found(memory, query, kind="reply")) == ["reply"]
+
+
+def test_metadata_filters_within_the_index_which_holds_none_of_it(memory, on_disk):
+    given = {"cat": {"room": "scullery", "n": 1}, "tax": {"room": "study", "n": True}}
+    with memory._parts.transactions.writing("ana") as transaction:
+        episodes = map(transaction.view.episode, given)
+        transaction.update_episodes([replace(e, metadata=given[e.id]) for e in episodes])
+    vector = memory._parts.embedder.embed_query(NOTES["oak"])
+    for where, expected in [
+        ({"room": ("scullery",)}, {"cat"}),
+        ({"room": ("scullery", "study")}, {"cat", "tax"}),
+        ({"room": ("scullery", "study"), "n": (True,)}, {"tax"}),
+        ({"n": (1,)}, {"cat"}),
+        ({"n": ("1",)}, set()),
+        ({"room": ()}, set()),
+    ]:
+        assert set(found(memory, vector, limit=len(expected) or 3, where=where)) == expected
+        listed = listing.episodes(memory._parts.views, memory._parts.now, "ana", None, where)
+        assert {each.id for each in listed} == expected
+    assert found(memory, keywords.of_query("cat"), where={"room": ("study",)}) == {}
+    assert all(name.startswith("ledger") for name in on_disk("scullery"))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
+from stilltrue._arguments import Where
 from stilltrue._beliefs.status import belief_record, episode_record
 from stilltrue._storage.ledger.statements import in_chunks
 from stilltrue._storage.views import Views
@@ -12,13 +13,19 @@ _PAGE = 256
 
 
 def episodes(
-    views: Views, clock: Callable[[], datetime], scope: str, thread: str | None
+    views: Views,
+    clock: Callable[[], datetime],
+    scope: str,
+    thread: str | None,
+    where: Where | None = None,
 ) -> Iterator[Episode]:
     with views.reading(scope) as view:
         turns = sorted(
             (episode.at, episode.key)
             for episode in view.episodes.values()
-            if episode.is_message and thread in (None, episode.thread)
+            if episode.is_message
+            and thread in (None, episode.thread)
+            and episode.matches(where or {})
         )
     for page in in_chunks(turns, _PAGE):
         now = clock()
@@ -29,11 +36,20 @@ def episodes(
 
 
 def beliefs(
-    views: Views, clock: Callable[[], datetime], scope: str, status: Status | None
+    views: Views,
+    clock: Callable[[], datetime],
+    scope: str,
+    status: Status | None,
+    where: Where | None = None,
 ) -> Iterator[Belief]:
+    """A belief matches `where` if any message that states it does."""
     with views.reading(scope) as view:
         claims = sorted(view.claims.values(), key=lambda stored: stored.order)
-    for page in in_chunks(dict.fromkeys(stored.belief_id for stored in claims), _PAGE):
+        matching = {
+            s.belief_id for s in claims if view.episodes[s.episode_key].matches(where or {})
+        }
+    ids = dict.fromkeys(stored.belief_id for stored in claims if stored.belief_id in matching)
+    for page in in_chunks(ids, _PAGE):
         now = clock()
         with views.reading(scope) as view:
             found = (view.evidence(id) for id in page if id in view.beliefs)

@@ -63,7 +63,7 @@ def search(
     terms = _terms(cues, _aliases_of_query(view, cues))
     queries: list[Vectors | Keywords] = [] if probe.vector is None else [probe.vector]
     queries += [terms] if terms.indices else []
-    kinds: list[tuple[PointKind, int]] = [("passage", limit)]
+    kinds: list[tuple[PointKind, int]] = [("passage", limit), ("reply", limit)]
     kinds += [("claim", limit // 3)] if view.claims else []
     searches = [Search(kind, query, most, None, until) for kind, most in kinds for query in queries]
     for period in cues.periods[:2]:

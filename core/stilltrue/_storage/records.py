@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from stilltrue._arguments import Metadata
+from stilltrue._arguments import Metadata, Where
 from stilltrue._models.vectors import Vectors
 from stilltrue._text.grammar import About
 from stilltrue._text.sentences import Span
@@ -142,6 +142,14 @@ class StoredEpisode:
     def is_message(self) -> bool:
         """Values and constants are not: nothing reads them or searches for them."""
         return self.origin in (Origin.OBSERVED, Origin.STATED)
+
+    def matches(self, where: Where) -> bool:
+        """Whether its metadata has one of the values given for each key. True is not 1."""
+        return all(
+            any(own == each and isinstance(own, bool) == isinstance(each, bool) for each in values)
+            for key, values in where.items()
+            for own in [self.metadata.get(key)]
+        )
 
     def public(self, status: Status = Status.CURRENT) -> Episode:
         return Episode(

@@ -12,7 +12,7 @@ from typing import ParamSpec, TypeVar
 import qdrant_edge as edge
 from filelock import FileLock, Timeout
 
-from stilltrue._storage.index.engine import Keywords, Point, Search, payload_of, tenant
+from stilltrue._storage.index.engine import Keywords, Point, Search, payload_of, tenant, tenants
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -70,6 +70,7 @@ class EdgeEngine:
         self._shard.update(create_index("tenant", edge.KeywordIndexParams(is_tenant=True)))
         self._shard.update(create_index("episode", edge.PayloadSchemaType.Integer))
         self._shard.update(create_index("at", edge.PayloadSchemaType.Float))
+        self._shard.update(create_index("marks", edge.PayloadSchemaType.Keyword))
 
     def delete(self, scope_key: int, episode_keys: Sequence[int]) -> None:
         self._delete(edge.FieldCondition("episode", match=edge.MatchAny(list(episode_keys))))
@@ -88,13 +89,14 @@ class EdgeEngine:
         return spare > 0 and spare > 2 * self._shard.info().points_count
 
     @_unpanicked
-    def search(self, scope_key: int, searches: Sequence[Search]) -> list[dict[int, float]]:
-        results = (self._shard.query(_request(scope_key, search)) for search in searches)
+    def search(
+        self, scope_key: int, searches: Sequence[Search], secret: bytes = b""
+    ) -> list[dict[int, float]]:
+        results = (self._shard.query(_request(scope_key, each, secret)) for each in searches)
         return [{int(hit.id): hit.score for hit in hits} for hits in results]
 
     def drop(self, scope_key: int) -> None:
-        tenants = [tenant(scope_key, kind) for kind in ("passage", "claim")]
-        self._delete(edge.FieldCondition("tenant", match=edge.MatchAny(tenants)))
+        self._delete(edge.FieldCondition("tenant", match=edge.MatchAny(tenants(scope_key))))
 
     @_unpanicked
     def close(self) -> None:
@@ -153,9 +155,12 @@ def _point(scope_key: int, point: Point) -> edge.Point:
     return edge.Point(point.key, vectors, payload_of(scope_key, point))
 
 
-def _request(scope_key: int, search: Search) -> edge.QueryRequest:
+def _request(scope_key: int, search: Search, secret: bytes) -> edge.QueryRequest:
     own = edge.FieldCondition("tenant", match=edge.MatchValue(tenant(scope_key, search.kind)))
     conditions: list[edge.ConditionType] = [own]
+    conditions += [
+        edge.FieldCondition("marks", match=edge.MatchAny(m)) for m in search.marks(secret)
+    ]
     if search.since is not None or search.until is not None:
         period = edge.RangeFloat(gte=search.since, lte=search.until)
         conditions.append(edge.FieldCondition("at", range=period))

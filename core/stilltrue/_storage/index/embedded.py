@@ -38,14 +38,14 @@ class EmbeddedIndex:
                 self.close()
             self._dimensions = dimensions
             try:
-                return self._caught_up(scope).search(scope.key, searches)
+                return self._caught_up(scope).search(scope.key, searches, scope.secret)
             except StoreError:
                 raise  # the ledger's, which no new shard would mend
             except Exception as error:
                 logger.warning("The index failed (%s), and is being rebuilt.", error)
                 self.close()
             try:
-                return self._caught_up(scope).search(scope.key, searches)
+                return self._caught_up(scope).search(scope.key, searches, scope.secret)
             except Exception as error:
                 self.close()
                 raise StoreError(
@@ -108,6 +108,6 @@ class EmbeddedIndex:
                 for keys in in_chunks(changed, _EPISODES_PER_STEP):
                     if has_points:
                         self._engine.delete(scope.key, keys)
-                    self._engine.add(scope.key, points_of(connection, keys))
+                    self._engine.add(scope.key, points_of(connection, scope, keys))
             self._versions[scope.key] = scope.version
         return self._engine

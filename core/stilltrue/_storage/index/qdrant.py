@@ -19,8 +19,10 @@ from stilltrue._storage.index.engine import (
     UnreachableError,
     payload_of,
     tenant,
+    tenants,
 )
 from stilltrue._storage.ledger.changes import Position
+from stilltrue._storage.records import StoredScope
 from stilltrue.errors import StoreError
 from stilltrue.servers import Qdrant
 
@@ -30,8 +32,10 @@ _INDEXED: dict[str, models.KeywordIndexParams | models.PayloadSchemaType] = {
     "tenant": models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True),
     "episode": models.PayloadSchemaType.INTEGER,
     "at": models.PayloadSchemaType.FLOAT,
+    "marks": models.PayloadSchemaType.KEYWORD,
     "position": models.PayloadSchemaType.KEYWORD,
 }
+_LAYOUT = 2  # raise it when points are made otherwise, and collections are filled again
 _BATCH_BYTES = 8_000_000  # a server takes 32 MB
 _BATCH_POINTS = 512
 _NUMBER_BYTES = 26  # the longest that JSON writes one
@@ -56,8 +60,9 @@ class QdrantEngine:
         self._is_local = options.get("location") == ":memory:" or options.get("path") is not None
 
     def prepare(self, embedding: Embedding) -> None:
-        """Makes the collection, or makes it again if it was for another embedder."""
-        wanted = {"stilltrue": self._store_id, "embedder": "{} {}".format(*embedding)}
+        """Makes the collection, or makes it again if it was for another embedder or layout."""
+        made_by = "{} {}".format(*embedding)
+        wanted = {"stilltrue": self._store_id, "embedder": made_by, "layout": _LAYOUT}
         with self._asking() as client:
             indexed: set[str] = set()
             found = client.collection_exists(self._name) and client.get_collection(self._name)
@@ -67,7 +72,7 @@ class QdrantEngine:
                     f"The Qdrant collection {self._name!r} is not this store's. "
                     "Name another, or delete it if nothing uses it."
                 )
-            if found and recorded.get("embedder") == wanted["embedder"]:
+            if found and all(recorded.get(name) == value for name, value in wanted.items()):
                 indexed = set(found.payload_schema)
             else:
                 if found:
@@ -77,8 +82,8 @@ class QdrantEngine:
                 if field not in indexed and not self._is_local:
                     client.create_payload_index(self._name, field, schema, **_IN_ORDER)
 
-    def search(self, scope_key: int, searches: Sequence[Search]) -> list[dict[int, float]]:
-        queries = [_query(scope_key, search) for search in searches]
+    def search(self, scope: StoredScope, searches: Sequence[Search]) -> list[dict[int, float]]:
+        queries = [_query(scope, search) for search in searches]
         with self._asking() as client:
             answers = client.query_batch_points(self._name, queries) if queries else []
         return [{int(hit.id): hit.score for hit in answer.points} for answer in answers]
@@ -207,10 +212,12 @@ def _equals(field: str, value: str) -> models.FieldCondition:
     return models.FieldCondition(key=field, match=models.MatchValue(value=value))
 
 
+def _among(field: str, values: list[str]) -> models.FieldCondition:
+    return models.FieldCondition(key=field, match=models.MatchAny(any=values))
+
+
 def _in_scope(scope_key: int) -> models.Filter:
-    tenants = [tenant(scope_key, kind) for kind in ("passage", "claim")]
-    condition = models.FieldCondition(key="tenant", match=models.MatchAny(any=tenants))
-    return models.Filter(must=[condition])
+    return models.Filter(must=[_among("tenant", tenants(scope_key))])
 
 
 def _left_over(episode_keys: Sequence[int], kept: Sequence[Point]) -> models.Filter:
@@ -226,7 +233,7 @@ def batches(scope_key: int, points: Sequence[Point]) -> Iterator[list[models.Poi
     for point in points:
         numbers = 2 * len(point.keywords.indices) + (0 if point.dense is None else len(point.dense))
         batch.append(_point(scope_key, point))
-        size += _NUMBER_BYTES * (numbers + 10)
+        size += _NUMBER_BYTES * (numbers + 10 + 2 * len(point.marks))
         if size >= _BATCH_BYTES or len(batch) == _BATCH_POINTS:
             yield batch
             batch, size = [], 0
@@ -234,9 +241,10 @@ def batches(scope_key: int, points: Sequence[Point]) -> Iterator[list[models.Poi
         yield batch
 
 
-def _query(scope_key: int, search: Search) -> models.QueryRequest:
-    own = _equals("tenant", tenant(scope_key, search.kind))
+def _query(scope: StoredScope, search: Search) -> models.QueryRequest:
+    own = _equals("tenant", tenant(scope.key, search.kind))
     conditions: list[models.Condition] = [own]
+    conditions += [_among("marks", marks) for marks in search.marks(scope.secret)]
     if search.since is not None or search.until is not None:
         period = models.Range(gte=search.since, lte=search.until)
         conditions.append(models.FieldCondition(key="at", range=period))

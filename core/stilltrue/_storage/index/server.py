@@ -58,7 +58,7 @@ class ServerIndex:
             behind = not _covers(engine.cursor(scope.key), scope)
             if behind and not self._feed(engine, scope, began + patience):
                 return None
-            return engine.search(scope.key, searches)
+            return engine.search(scope, searches)
 
         try:
             with self._ledger.aside():
@@ -198,7 +198,7 @@ class ServerIndex:
                 keys, following = changes.page(
                     connection, scope, cursor.position, _EPISODES_PER_STEP
                 )
-                points = points_of(connection, keys)
+                points = points_of(connection, scope, keys)
             engine.replace(scope_key, keys, points)
             if following != cursor.position:
                 engine.advance(cursor, following)
