@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from stilltrue._models import hub
 from stilltrue._models.running import loading
 from stilltrue.errors import InputError, ModelError
 
@@ -79,7 +80,13 @@ def _chunks(text: str) -> Iterator[str]:
 @cache
 def _encoding(name: str) -> "Encoding | None":
     import tiktoken
+    import tiktoken.load
 
+    # tiktoken waits for ever, and has no setting for that.
+    read_file = tiktoken.load.read_file
+    tiktoken.load.read_file = lambda blobpath: (
+        _download(blobpath) if blobpath.startswith("http") else read_file(blobpath)
+    )
     try:
         return tiktoken.get_encoding(name)
     except (OSError, ValueError) as error:  # the second is a download with the wrong checksum
@@ -91,3 +98,13 @@ def _encoding(name: str) -> "Encoding | None":
             type(error).__name__,
         )
         return None
+    finally:
+        tiktoken.load.read_file = read_file
+
+
+def _download(url: str) -> bytes:
+    import requests  # tiktoken's own client, so the same proxies and certificates apply
+
+    response = requests.get(url, timeout=hub.SILENT_SECONDS)
+    response.raise_for_status()
+    return response.content
