@@ -42,6 +42,26 @@ def test_talk_between_people_and_other_languages_stay(ana, sleep):
     assert sleep(300).faded == 0 and "regatta" in ana.recall("regatta").text
 
 
+def test_what_no_reader_could_read_never_fades(memory, sleep):
+    unread = [
+        "我对花生过敏",
+        "Thanks for the recipe. 卵は食べられません。",
+        "Tomo warfarina cada noche.",
+        "Ich vertrage keine Nüsse.",
+        "У меня кардиостимулятор.",
+        "Je prends du lithium depuis 2019.",
+    ]
+    read = [QUESTION, "I love jazz.", "df_out = df.groupby(keys).agg(cfg)"]
+    ana, pair = memory.scope("ana"), memory.scope("pair")
+    for text in (*unread, *read):
+        ana.observe(text, thread=text)
+    pair.observe([{"name": name, "content": unread[0]} for name in ("Mei", "Ben")], thread="t")
+    for days in (40, 400, 20 * 365):
+        sleep(days)
+    assert sorted(faded(ana)) == sorted(read) and faded(pair) == []
+    assert unread[0] in ana.recall("花生").text
+
+
 def test_safety_facts_values_and_constants_never_fade(ana, sleep):
     ana.observe(["I'm allergic to walnuts.", "I love jazz."])
     ana.set("seats", 4)

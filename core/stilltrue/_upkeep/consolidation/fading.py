@@ -1,5 +1,6 @@
 """Takes weak beliefs and old talk out of recall and the index. Nothing is deleted."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -20,6 +21,7 @@ from stilltrue._storage.records import StoredClaim, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._text.emotion import emotional_weight
 from stilltrue._text.statements import statement_spans
+from stilltrue._text.voices import borrowed_spans
 from stilltrue._text.words import STOPWORDS, word_set, words
 from stilltrue._upkeep.consolidation.scope_pass import ScopePass
 
@@ -29,6 +31,7 @@ _STANDING = word_set("taste favourite hobby habit diet trait goal")
 _MOVING = 0.7
 _TURNS_AROUND = 20
 _LEAST_KNOWN_WORDS = 0.4
+_CODE = re.compile(r"[{}=_\\]|://|\w\(\)")
 
 
 def is_between_people(view: View, episode: StoredEpisode) -> bool:
@@ -75,6 +78,19 @@ def _is_foreign(statement: str, heads: Heads) -> bool:
     return known < _LEAST_KNOWN_WORDS * len(said)
 
 
+def _is_unread(episode: StoredEpisode, heads: Heads) -> bool:
+    """A person said something in it that no reader could read, so it may be vital."""
+    if episode.role != "user" or episode.llm_reader or not episode.is_message:
+        return False
+    pasted = borrowed_spans(episode.text)
+    return any(
+        _is_foreign(episode.text[start:end], heads)
+        and not _CODE.search(episode.text, start, end)
+        and not any(first <= start and end <= last for first, last in pasted)
+        for start, end in statement_spans(episode.text, episode.passages)
+    )
+
+
 _SCANNED_PER_LOCK = 2_000
 
 
@@ -84,7 +100,7 @@ def fade(run: ScopePass, models: LocalModels) -> None:
         keys = [key for key, episode in view.episodes.items() if not episode.faded]
     fading: set[int] = set()
     for some in run.steps(ids, _SCANNED_PER_LOCK):
-        fading.update(stored.key for stored in _fade_beliefs(run, some))
+        fading.update(stored.key for stored in _fade_beliefs(run, some, models.heads))
     for scanned in run.steps(keys, _SCANNED_PER_LOCK):
         with run.reading() as view:
             found = (view.episodes[key] for key in scanned if key in view.episodes)
@@ -93,14 +109,21 @@ def fade(run: ScopePass, models: LocalModels) -> None:
             _fade_messages(run, step, models)
 
 
-def _fade_beliefs(run: ScopePass, ids: list[str]) -> list[StoredClaim]:
+def _fade_beliefs(run: ScopePass, ids: list[str], heads: Heads) -> list[StoredClaim]:
     def weak_among(view: View, ids: list[str]) -> list[list[StoredClaim]]:
         return [
             evidence
             for evidence in (view.evidence(id) for id in ids if id in view.beliefs)
             if not all(stored.faded for stored in evidence)
             and strength(view, evidence, run.now) < FADES_BELOW
+            and not is_misread(view, evidence[-1])
         ]
+
+    def is_misread(view: View, stored: StoredClaim) -> bool:
+        """The reader could only guess how much it matters."""
+        episode = view.episodes[stored.episode_key]
+        holds = stored.valid_to is None and stored.claim.expires_at is None
+        return holds and _is_foreign(stored.claim.text, heads) and _is_unread(episode, heads)
 
     with run.reading() as view:
         weak = weak_among(view, ids)
@@ -164,6 +187,8 @@ def _fade_messages(run: ScopePass, due: list[StoredEpisode], models: LocalModels
 def _has_run_out(
     run: ScopePass, episode: StoredEpisode, claims: list[StoredClaim], models: LocalModels
 ) -> bool:
+    if _is_unread(episode, models.heads):
+        return False
     passed = _outlived(episode, run.now)
     if MessageKind.TELLING in passed or (
         episode.role != "user" and MessageKind.REPLY not in passed
