@@ -14,6 +14,7 @@ from langgraph.checkpoint.base import (
     DeltaChannelHistory,
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.types import _TranscriptRef, _TranscriptWrite
 
 from stilltrue import InputError
@@ -41,6 +42,11 @@ def config_of(address: records.Address) -> RunnableConfig:
 @dataclass(frozen=True, slots=True)
 class Codec:
     serde: SerializerProtocol
+
+    @property
+    def repeats(self) -> bool:
+        """Whether a value that comes again gives the same bytes."""
+        return not isinstance(self.serde, EncryptedSerializer)
 
     def dump(self, value: object) -> bytes:
         kind, data = self.serde.dumps_typed(value)

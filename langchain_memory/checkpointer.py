@@ -88,7 +88,8 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
         codec, metadata = self._codec, get_checkpoint_metadata(config, metadata)
         record = codec.dump_checkpoint(address_of(config), checkpoint, metadata, new_versions)
         try:
-            self._saved.save(record, codec.dump_transcripts(checkpoint), self._scope(config))
+            transcripts = codec.dump_transcripts(checkpoint)
+            self._saved.save(record, transcripts, self._scope(config), share=codec.repeats)
         except records.LogConflictError as error:
             raise TranscriptConflictError(str(error)) from error
         return config_of(record.address)
@@ -101,7 +102,9 @@ class MemoryCheckpointer(BaseCheckpointSaver[str]):
         task_path: str = "",
     ) -> None:
         records = self._codec.dump_writes(writes, task_id, task_path)
-        self._saved.save_writes(address_of(config), records, self._scope(config))
+        self._saved.save_writes(
+            address_of(config), records, self._scope(config), share=self._codec.repeats
+        )
 
     def delete_thread(self, thread_id: str) -> None:
         self._saved.delete_thread(thread_name(thread_id))

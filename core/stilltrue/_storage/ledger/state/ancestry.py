@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from stilltrue._storage.ledger.state import logs
+from stilltrue._storage.ledger.state import logs, pieces
 from stilltrue._storage.ledger.state.graph import WRITE_COLUMNS, Graph
 from stilltrue._storage.ledger.state.records import History, Value, Write
+from stilltrue._storage.ledger.state.schema import PIECES, checkpoints
 from stilltrue._storage.ledger.state.schema import checkpoint_legacies as legacies
 from stilltrue._storage.ledger.state.schema import checkpoint_values as values
 from stilltrue._storage.ledger.state.schema import checkpoint_writes as writes
-from stilltrue._storage.ledger.state.schema import checkpoints
 from stilltrue._storage.ledger.statements import in_chunks
 
 _PAGE = 128
@@ -35,12 +35,19 @@ def histories(graph: Graph, id: str | None, channels: Collection[str]) -> dict[s
         if len(seeds) == len(paths):
             break
 
-    found = {channel: History(seed) for channel, seed in graph.values_at(seeds).items()}
+    found = {channel: History(seed) for channel, seed in whole_values(graph, seeds).items()}
     for channel, path in paths.items():
         if channel not in found:
             found[channel] = _legacy(graph, oldest, channel) if oldest else History()
         found[channel].writes += _writes_along(graph, path[::-1], channel)
     return found
+
+
+def whole_values(graph: Graph, versions: Mapping[str, str]) -> dict[str, Value]:
+    return {
+        channel: value._replace(payload=pieces.unpack(graph, value.payload))
+        for channel, value in graph.values_at(versions).items()
+    }
 
 
 def prune(graph: Graph, ids: Collection[str], is_replayed: Callable[[str], bool]) -> None:
@@ -64,6 +71,7 @@ def prune(graph: Graph, ids: Collection[str], is_replayed: Callable[[str], bool]
             graph.delete(table, table.c.checkpoint_id.in_(chunk))
     _delete_values(graph, in_use)
     logs.trim(graph)
+    pieces.sweep(graph)
 
 
 def _detach(graph: Graph, id: str, inherited: Mapping[str, History]) -> None:
@@ -105,7 +113,8 @@ def _writes_along(graph: Graph, path: list[str], channel: str) -> list[tuple[str
     for ids in in_chunks(path):
         for id, *write in graph.rows(chosen, writes.c.checkpoint_id.in_(ids)):
             found[id].append(Write(*write))
-    return [(write.task_id, write.payload) for id in path for write in sorted(found[id])]
+    in_order = (write for id in path for write in sorted(found[id]))
+    return [(write.task_id, pieces.unpack(graph, write.payload)) for write in in_order]
 
 
 def _legacy(graph: Graph, id: str, channel: str) -> History:
@@ -122,7 +131,7 @@ def _legacy(graph: Graph, id: str, channel: str) -> History:
 def _delete_values(graph: Graph, in_use: Collection[tuple[str, str]]) -> None:
     unused = defaultdict(list)
     for channel, version in graph.rows(graph.select(values.c.channel, values.c.version)):
-        if (channel, version) not in in_use:
+        if channel != PIECES and (channel, version) not in in_use:
             unused[channel].append(version)
     for channel, versions in unused.items():
         for chunk in in_chunks(versions):

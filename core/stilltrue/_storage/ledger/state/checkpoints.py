@@ -4,12 +4,13 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import sqlalchemy as sa
 
 from stilltrue._arguments import checked_scope
 from stilltrue._storage.ledger.database import Connection, Ledger
-from stilltrue._storage.ledger.state import ancestry, logs, schema, threads
+from stilltrue._storage.ledger.state import ancestry, logs, pieces, schema, threads
 from stilltrue._storage.ledger.state.graph import WRITE_COLUMNS, Condition, Graph
 from stilltrue._storage.ledger.state.records import (
     Address,
@@ -29,6 +30,7 @@ class Checkpoints:
     """Every write holds its thread's lock, and links the thread to `scope` if one is given.
 
     `is_replayed` tells whether a channel with no value may have to be rebuilt from its history.
+    Pass `share=False` for payloads that never have bytes in common, such as encrypted ones.
     """
 
     def __init__(self, ledger: Ledger, is_replayed: Callable[[str], bool]) -> None:
@@ -36,7 +38,12 @@ class Checkpoints:
         self._is_replayed = is_replayed
 
     def save(
-        self, checkpoint: Checkpoint, log_writes: Mapping[str, LogWrite], scope: str | None
+        self,
+        checkpoint: Checkpoint,
+        log_writes: Mapping[str, LogWrite],
+        scope: str | None,
+        *,
+        share: bool = True,
     ) -> None:
         row = {
             "id": checkpoint.address.id,
@@ -54,14 +61,20 @@ class Checkpoints:
             if log_writes:
                 logs.write(graph, checkpoint, log_writes)
             graph.put(checkpoints, [row], replace=True)
-            graph.put(checkpoint_values, changed, replace=True)
+            graph.put(
+                checkpoint_values, _packed(graph, changed) if share else changed, replace=True
+            )
 
-    def save_writes(self, address: Address, writes: Sequence[Write], scope: str | None) -> None:
+    def save_writes(
+        self, address: Address, writes: Sequence[Write], scope: str | None, *, share: bool = True
+    ) -> None:
         with self._writing(address, scope) as graph:
             for replace in (False, True):
                 chosen = [write for write in writes if (write.position < 0) is replace]
                 rows = [{"checkpoint_id": address.id, **write._asdict()} for write in chosen]
-                graph.put(checkpoint_writes, rows, replace=replace)
+                graph.put(
+                    checkpoint_writes, _packed(graph, rows) if share else rows, replace=replace
+                )
 
     def load(self, address: Address) -> Checkpoint | None:
         """An empty id means the latest."""
@@ -72,7 +85,7 @@ class Checkpoints:
                 return None
             versions = json.loads(row.versions)
             own = checkpoint_writes.c.checkpoint_id == row.id
-            pending = graph.rows(graph.select(*WRITE_COLUMNS), own)
+            pending = sorted(Write(*each) for each in graph.rows(graph.select(*WRITE_COLUMNS), own))
             return Checkpoint(
                 address=address._replace(id=row.id),
                 parent_id=row.parent_id,
@@ -80,8 +93,8 @@ class Checkpoints:
                 versions=versions,
                 metadata=row.metadata,
                 body=row.body,
-                values=graph.values_at(versions),
-                writes=sorted(Write(*write) for write in pending),
+                values=ancestry.whole_values(graph, versions),
+                writes=[w._replace(payload=pieces.unpack(graph, w.payload)) for w in pending],
             )
 
     def histories(self, address: Address, channels: Collection[str]) -> dict[str, History]:
@@ -125,11 +138,11 @@ class Checkpoints:
             threads.copy(connection, keys[source], keys[target])
 
     def delete_thread(self, thread: str) -> None:
-        with self._ledger.write() as connection:
+        with self._deleting() as connection:
             threads.delete(connection, thread)
 
     def delete_runs(self, run_ids: Iterable[str]) -> None:
-        with self._ledger.write() as connection:
+        with self._deleting() as connection:
             found = [_addresses(connection, checkpoints.c.run_id == run_id) for run_id in run_ids]
             doomed = _by_graph(address for each in found for address in each)
             for (thread, namespace), ids in sorted(doomed.items()):
@@ -137,7 +150,7 @@ class Checkpoints:
 
     def keep_latest(self, thread: str) -> None:
         """Deletes all but the latest checkpoint of each graph in the thread."""
-        with self._ledger.write() as connection:
+        with self._deleting() as connection:
             found = _by_graph(_addresses(connection, schema.threads.c.name == thread))
             for (_, namespace), newest_first in found.items():
                 self._delete(connection, thread, namespace, newest_first[1:])
@@ -146,6 +159,12 @@ class Checkpoints:
         if ids:
             graph = Graph(connection, threads.lock(connection, thread), namespace)
             ancestry.prune(graph, ids, self._is_replayed)
+
+    @contextmanager
+    def _deleting(self) -> Iterator[Connection]:
+        with self._ledger.write() as connection:
+            yield connection
+        self._ledger.scrub()
 
     @contextmanager
     def _reading(self, address: Address) -> Iterator[Graph]:
@@ -160,6 +179,10 @@ class Checkpoints:
             if scope is not None:
                 threads.link(connection, key, checked_scope(scope))
             yield Graph(connection, key, address.namespace)
+
+
+def _packed(graph: Graph, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{**row, "payload": pieces.pack(graph, row["payload"])} for row in rows]
 
 
 def _addresses(

@@ -1,4 +1,4 @@
-"""What checkpoints are made of. Payloads are the adapter's, and are never looked into."""
+"""What checkpoints are made of. Payloads are the adapter's, and never start with NUL."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -74,7 +74,9 @@ checkpoints = _in_thread(
     sa.Index("checkpoints_by_run", "run_id"),
 )
 
-# Checkpoints share a channel's value for as long as its version stands.
+# Checkpoints share a channel's value for as long as its version stands. The pieces of long values
+# and writes lie here too, as the versions of a channel that no graph can name.
+PIECES = "\0pieces"
 checkpoint_values = _in_thread(
     "checkpoint_values",
     sa.Column("channel", ExactText, primary_key=True),
