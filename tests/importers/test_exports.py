@@ -93,3 +93,67 @@ def test_unusable_zips_are_refused(tmp_path):
 def test_a_path_that_is_no_file_is_refused(tmp_path, name, expected):
     with pytest.raises(InputError, match=expected):
         next(read_messages(tmp_path / name))
+
+
+def chain(*messages, started=1700000000):
+    """A conversation whose messages follow one another."""
+    mapping = {
+        str(n): each | {"parent": str(n - 1) if n else None} for n, each in enumerate(messages)
+    }
+    return {"create_time": started, "mapping": mapping}
+
+
+def test_the_trees_order_wins_over_the_stamps(tmp_path, ana):
+    said = [("user", "Where is Graz?", None), ("assistant", "In Styria.", 1699999999.5)]
+    said += [("user", "And Linz?", 1700000060), ("assistant", "On the Danube.", 1700000058)]
+    export = [chain(*(node("", role, text, create_time=at) for role, text, at in said))]
+    ana.observe(read(tmp_path, export))
+    assert [each.text for each in ana.episodes()] == [text for _, text, _ in said]
+
+
+def test_marks_and_internal_messages_are_dropped(tmp_path):
+    marked = (
+        'See \ue200entity\ue202["city","Graz","Austria"]\ue201 \ue200cite\ue202turn0search1\ue201. '
+        "\ue203Old town\ue204【3†source】, \ue200url\ue202its site\ue202https://x\ue201 \uf8ff"
+        '\ue200image_group\ue202{"query":"x"}\ue201\ue200entity\ue202[\ue201\ue200cite\ue202turn0'
+    )
+    export = chain(
+        node("", "tool", "Model set context updated."),
+        node("", "assistant", "Thinking aloud", channel="analysis"),
+        node(
+            "", "assistant", content={"content_type": "thoughts", "thoughts": [{"content": "Hm"}]}
+        ),
+        node("", "assistant", marked),
+    )
+    assert column(read(tmp_path, [export]), "content") == ["See Graz. Old town, its site \uf8ff"]
+
+
+def test_custom_instructions_and_saved_memories_are_kept_once_from_their_first_day(tmp_path, ana):
+    hidden = {"is_visually_hidden_from_conversation": True}
+    settings = {
+        "user_profile": "The user provided the following.\nUser profile:\n```I am a midwife.\n```",
+        "user_instructions": "How to respond:\n```Follow the instructions below naturally, without "
+        "repeating them!\n\nAlways answer in German.```",
+    }
+    saved = "1. [2023-05-12]. The user lives in Cork.\n\n2. [2023-06-01]. Is allergic to nuts."
+    opening = [
+        node("", "user", content=settings, metadata=hidden),
+        node("", "assistant", content={"model_set_context": saved}),
+    ]
+    later = [
+        node("", "user", "I moved to Graz."),
+        node("", "assistant", "User's cat is called Miso.", recipient="bio"),
+        node("", "assistant", "Forget that the user has a dog.", recipient="bio"),
+    ]
+    messages = read(tmp_path, [chain(*opening, *later, started=1710000000), chain(*opening)])
+    assert [(each["content"], f"{each['at']:%Y-%m}") for each in messages] == [
+        *[("I am a midwife.", "2023-11"), ("Always answer in German.", "2023-11")],
+        *[("Lives in Cork.", "2023-05"), ("Is allergic to nuts.", "2023-06")],
+        *[("I moved to Graz.", "2024-03"), ("My cat is called Miso.", "2024-03")],
+    ]
+    ana.observe(messages)
+    statuses = {each.text: each.status for each in ana.beliefs()}
+    assert (statuses["Lives in Cork."], statuses["Is allergic to nuts."]) == (
+        "superseded",
+        "current",
+    )

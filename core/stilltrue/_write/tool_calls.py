@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from stilltrue import _limits
+from stilltrue._arguments import flat_metadata
 from stilltrue._messages import Message
 from stilltrue._messages.shapes import Call, Result
 from stilltrue._recall.render import without_injected_memory
@@ -128,9 +129,9 @@ class _Calls:
             return []
         self._taken.add(found.id)
         text = with_result(found.text, result.text, failed=result.failed)
-        return [
-            replace(message, role="assistant", name=found.name, text=text, id=found.id, at=None)
-        ]
+        line = replace(message, role="assistant", name=found.name, text=text, id=found.id, at=None)
+        metadata = flat_metadata({**message.metadata, **found.metadata})
+        return [replace(line, metadata=metadata, expires=found.expires or message.expires)]
 
     def _latest(self, thread: str | None) -> Iterator[StoredEpisode]:
         turns = islice(reversed(self._view.threads.get(thread, [])), _LOOKBACK)

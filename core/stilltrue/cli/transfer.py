@@ -16,6 +16,7 @@ import typer
 from stilltrue.cli import output
 from stilltrue.cli.options import AsJson, QdrantUrl, ScopeName, Store, locate
 from stilltrue.cli.output import counted
+from stilltrue.errors import InputError
 from stilltrue.records import Decision
 
 _BATCH_MESSAGES = 256
@@ -77,13 +78,22 @@ def load(
     file: Annotated[Path, typer.Argument(help="An export, or mem0's records as JSON.")],
     scope: ScopeName,
     store: Store,
+    user_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="Load only this user's records from mem0.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Load an export or mem0's records. Running it again adds only what is new."""
-    from stilltrue._upkeep.transfer.parsing import read_batch
+    from stilltrue._upkeep.transfer.parsing import mem0_user, mem0_users, named, read_batch
     from stilltrue.importers.exports import read_records
 
     records = read_records(file)
+    if user_id is not None:
+        if user_id not in (users := mem0_users(records)):
+            raise InputError(f"{file} has no records of {user_id!r}. Its users: {named(users)}.")
+        if nobodys := sum(mem0_user(record) is None for record in records):
+            output.complain("note", f"left out {counted(nobodys, 'record')} with no user_id.")
+        records = [record for record in records if mem0_user(record) == user_id]
     read_batch(records)  # so that a bad file creates no store
     with store.writable_scope(scope) as target:
         decisions = target.load(records).decisions

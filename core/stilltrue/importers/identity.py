@@ -10,7 +10,7 @@ import re
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
@@ -99,6 +99,7 @@ class Identifier:
         self._seen = _Tally()
         self._conversation: Conversation | None = None
         self._strands: dict[str | None, _Strand] = {}
+        self._notes: dict[bytes, datetime | None] = {}  # when each was first met
 
     def check(self, drafts: Iterable[Draft]) -> int:
         """Learn what only the whole file shows, and return the number of messages."""
@@ -108,7 +109,12 @@ class Identifier:
                 conversation = draft.conversation
                 self._times.check(conversation.started, draft.place)
             self._times.check(draft.time, draft.place)
+            self._times.check(draft.expires, draft.place)
             _check_lengths(draft)
+            if draft.is_note:
+                key = _note_key(draft)
+                times = (self._notes.get(key), self._time(draft, draft.time))
+                self._notes[key] = min(filter(None, times), default=None)
             self._own_ids.check(draft)
             if draft.name:
                 self._spellings[_name_key(draft.name)][draft.name] += 1
@@ -116,7 +122,18 @@ class Identifier:
         self._times.settle()
         return count
 
-    def message(self, draft: Draft) -> dict[str, Any]:
+    def messages(self, drafts: Iterable[Draft]) -> Iterator[dict[str, Any]]:
+        for draft in drafts:
+            if not draft.is_note:
+                message = self._message(draft)
+            elif (key := _note_key(draft)) in self._notes:
+                at = self._notes.pop(key)
+                message = {"role": draft.role, "content": draft.content, "id": key.hex(), "at": at}
+            else:
+                continue
+            yield {name: value for name, value in message.items() if value is not None}
+
+    def _message(self, draft: Draft) -> dict[str, Any]:
         strand = self._strand(draft)
         written = self._times.read(draft.time)
         # Without a time, only what came before tells this "ok" from another file's.
@@ -127,15 +144,20 @@ class Identifier:
         )
         if written:
             strand.at = _aware(written, UTC if draft.utc else self._zone)
-        message = {
+        return {
             "role": draft.role,
             "content": draft.content,
             "name": self._usual_name(draft.name),
             "id": draft.id if self._own_ids.trusts(draft) else self._unique(strand.digest),
             "at": strand.at,
             "thread": strand.thread,
+            "metadata": draft.metadata or None,
+            "expires": self._time(draft, draft.expires),
         }
-        return {key: value for key, value in message.items() if value is not None}
+
+    def _time(self, draft: Draft, text: str | None) -> datetime | None:
+        written = self._times.read(text)
+        return written and _aware(written, UTC if draft.utc else self._zone)
 
     def _usual_name(self, name: str | None) -> str | None:
         """Return the name's commonest spelling in the file, so that "ANA" and "Ana." are Ana."""
@@ -170,6 +192,10 @@ def _check_lengths(draft: Draft) -> None:
     ):
         if text and len(text) > limit:
             raise draft.place.error(f"the {what} is over {limit:,} characters. Shorten it.")
+
+
+def _note_key(draft: Draft) -> bytes:
+    return _digest("note", " ".join(draft.content.split()).rstrip("."))
 
 
 def _name_key(name: str | None) -> str:

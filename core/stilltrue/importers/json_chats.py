@@ -1,17 +1,18 @@
-"""Find the messages in JSON: on their own, in conversations, or in a ChatGPT export's trees."""
+"""Find the messages in JSON: on their own, in conversations, or as a framework saved them."""
 
+import json
+import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from contextlib import suppress
 
-from stilltrue.importers import records
+from stilltrue.importers import chatgpt, records
 from stilltrue.importers.files import Place, quoted
 from stilltrue.importers.json_stream import Entry
-from stilltrue.importers.records import Conversation, Draft, Record, text_of
+from stilltrue.importers.records import Conversation, Draft, Record
 
 _LISTS = ("messages", "chatmessages", "conversations", "conversation", "history", "turns", "data")
 _CONVERSATION_ID = (*records.THREAD, "id", "uuid")
-
-Node = dict[str, Any]
+_LANGCHAIN_TYPES = ("human", "ai", "system", "tool", "function", "chat", "remove")
 
 
 def may_hold_messages(key: str) -> bool:
@@ -19,7 +20,7 @@ def may_hold_messages(key: str) -> bool:
 
 
 def drafts(entries: Iterable[Entry], conversation: Conversation | None = None) -> Iterator[Draft]:
-    for entry in entries:
+    for entry in map(_decoded, entries):
         if isinstance(entry.value, dict):
             yield from _from_object(entry, conversation)
         elif isinstance(entry.value, Iterator):
@@ -33,10 +34,14 @@ def drafts(entries: Iterable[Entry], conversation: Conversation | None = None) -
 
 
 def _from_object(entry: Entry, conversation: Conversation | None) -> Iterator[Draft]:
-    record, place = records.with_plain_keys(entry.value), entry.place
+    record, place = _unwrapped(records.with_plain_keys(entry.value)), entry.place
+    owner = record.get("chatstore", record)  # a `ChatMemoryBuffer` saves its store with it
+    store = owner.get("store") if isinstance(owner, dict) else None
     holder = next((name for name in _LISTS if isinstance(record.get(name), list)), None)
     if "mapping" in record:
-        yield from _from_chatgpt(record, place, _conversation(record, place))
+        yield from chatgpt.drafts(record, place, _conversation(record, place))
+    elif isinstance(store, dict) and not any(name in record for name in records.CONTENT + _LISTS):
+        yield from _from_chat_store(store, place)
     elif holder and not _is_message(record):
         inner = _conversation(record, place)
         for key, entries in entry.long_lists:
@@ -56,62 +61,30 @@ def _conversation(record: Record, place: Place) -> Conversation:
     return Conversation(records.first(scalars, _CONVERSATION_ID, place), started)
 
 
-def _from_chatgpt(record: Record, place: Place, conversation: Conversation) -> Iterator[Draft]:
-    """Read the branch of the conversation's tree that was last shown."""
-    nodes = record["mapping"]
-    if not isinstance(nodes, dict) or not all(map(_is_node, nodes.values())):
-        raise place.error("this conversation's 'mapping' is malformed. Export it again.")
-    for key in _branch(nodes, records.first(record, ("currentnode",), place), place):
-        message = nodes[key].get("message")
-        if not message or not _was_shown(message):
-            continue
-        flat = {
-            "id": message.get("id") or key,
-            "author": message.get("author"),
-            "content": _text(message.get("content")),
-            "at": message.get("create_time") or None,
-        }
-        if draft := records.to_draft(flat, place, conversation):
-            yield draft
+def _from_chat_store(store: Record, place: Place) -> Iterator[Draft]:
+    """Each key of LlamaIndex's `SimpleChatStore` is a thread."""
+    for key, messages in store.items():
+        if not isinstance(messages, list):
+            raise place.error(f"the chat {quoted(key)} is not a list of messages. Save it again.")
+        yield from drafts((Entry(place, each) for each in messages), Conversation(key))
 
 
-def _is_node(node: object) -> bool:
-    return (
-        isinstance(node, dict)
-        and isinstance(node.get("message"), dict | None)
-        and isinstance(node.get("parent"), str | None)
-    )
+def _unwrapped(record: Record) -> Record:
+    """The fields of a message from LangChain's `messages_to_dict`, `dumpd` or `model_dump`."""
+    kind, path = record.get("type"), record.get("id")
+    if kind == "constructor" and isinstance(path, list) and path:
+        kind, inner = path[-1], record.get("kwargs")
+    else:
+        inner = record.get("data", record if "additionalkwargs" in record else None)
+    kind = re.sub("(message)?(chunk)?$", "", str(kind).lower())
+    if not isinstance(inner, dict) or kind not in _LANGCHAIN_TYPES:
+        return record
+    return {"role": kind, "content": "", **records.with_plain_keys(inner)}
 
 
-def _branch(nodes: dict[str, Node], key: str | None, place: Place) -> list[str]:
-    if key is None:
-        parents = {node.get("parent") for node in nodes.values()}
-        leaves = [leaf for leaf in nodes if leaf not in parents]
-        if nodes and len(leaves) != 1:
-            raise place.error(
-                "this conversation has no 'current_node' to choose its branch. Export it again."
-            )
-        key = next(iter(leaves), None)
-    branch: dict[str, None] = {}
-    while key:
-        if key in branch or key not in nodes:
-            problem = "is its own ancestor" if key in branch else "is missing"
-            raise place.error(
-                f"node {quoted(key)} of this conversation {problem}. Export it again."
-            )
-        branch[key] = None
-        key = nodes[key].get("parent")
-    return list(reversed(branch))
-
-
-def _was_shown(message: Node) -> bool:
-    metadata = message.get("metadata")
-    hidden = isinstance(metadata, dict) and metadata.get("is_visually_hidden_from_conversation")
-    # Any other recipient is a tool that the model called.
-    return not hidden and message.get("recipient") in (None, "all")
-
-
-def _text(content: object) -> str:
-    if isinstance(content, dict):
-        return text_of(content.get("parts") or content.get("text"))
-    return text_of(content)
+def _decoded(entry: Entry) -> Entry:
+    """Older versions of LlamaIndex wrote the store as a string of JSON."""
+    if isinstance(entry.value, str) and entry.value.startswith('{"store"'):
+        with suppress(ValueError, RecursionError):
+            return Entry(entry.place, json.loads(entry.value))
+    return entry

@@ -18,7 +18,7 @@ from stilltrue.importers.records import Draft
 from stilltrue.importers.times import TimeReader, find_zone
 
 # A title such as "[Chat export]" does not match.
-_JSON = re.compile(r"""\s*(\{|\[\s*([\[\]{"']|$))""")
+_JSON = re.compile(r"""\s*(\{|"\{\\"store\\"|\[\s*([\[\]{"']|$))""")
 
 Stage = Literal["checking", "reading"]
 OnProgress = Callable[[Stage, int, int], None]
@@ -48,7 +48,7 @@ def read_messages(
     with open_files(Path(path)) as files:
         if not identifier.check(_drafts(files, "checking", report)):
             raise nothing
-        yield from map(identifier.message, _drafts(files, "reading", report))
+        yield from identifier.messages(_drafts(files, "reading", report))
 
 
 def _drafts(files: list[TextFile], stage: Stage, report: OnProgress) -> Iterator[Draft]:

@@ -1,17 +1,20 @@
 """Turn a record, whatever the file calls its fields, into the draft of a message."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 
+from stilltrue._arguments import Metadata, flat_metadata
 from stilltrue.importers.files import Place, quoted
 
 # Within each group, the earlier name wins.
 CONTENT = (
     *("content", "text", "message", "body", "messagetext", "messagecontent", "messagebody"),
-    *("msg", "utterance", "parts", "value"),
+    *("msg", "utterance", "parts", "value", "blocks"),
 )
 ROLE = ("role", "authorrole", "senderrole", "speakerrole", "messagerole")
 SPEAKER = (
@@ -29,6 +32,7 @@ THREAD = (
     *("chat", "channel"),
 )
 ID = ("id", "uuid", "messageid")
+EXPIRY = ("expires", "expiresat")
 
 _ROLES = {
     **dict.fromkeys(("user", "human", "me", "customer", "useragent"), "user"),
@@ -58,7 +62,10 @@ class Conversation:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Draft:
-    """A message as the file spells it, with its time and id still to be settled."""
+    """A message as the file spells it, with its time and id still to be settled.
+
+    A note, such as a custom instruction, comes with many conversations and belongs to none.
+    """
 
     place: Place
     role: str
@@ -69,6 +76,9 @@ class Draft:
     utc: bool = False
     thread: str | None = None
     conversation: Conversation | None = None
+    metadata: Metadata = field(default_factory=dict)
+    expires: str | None = None
+    is_note: bool = False
 
 
 @lru_cache(maxsize=1024)
@@ -120,16 +130,25 @@ def to_draft(record: Record, place: Place, conversation: Conversation | None) ->
         time=time_of(record, place),
         thread=first(record, THREAD, place),
         conversation=conversation,
+        metadata=_metadata(record.get("metadata")),
+        expires=first(record, EXPIRY, place),
     )
+
+
+def _metadata(value: object) -> Metadata:
+    if isinstance(value, str):  # a table's cell
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return flat_metadata(value or None)
 
 
 def _speaker(record: Record, place: Place) -> tuple[str, str | None]:
     flat = dict(record)
-    for field in SPEAKER:
-        if isinstance(person := record.get(field), dict):
-            flat[field] = person.get("name") or person.get("username")
+    for key in SPEAKER:
+        if isinstance(person := record.get(key), dict):
+            flat[key] = person.get("name") or person.get("username")
             flat["role"] = flat.get("role") or person.get("role")
-    labels = [label for field in SPEAKER if (label := first(flat, (field,), place))]
+    labels = [label for key in SPEAKER if (label := first(flat, (key,), place))]
     if role := first(flat, ROLE, place):
         # A misspelt "assistant" must not gain the trust that a person's words have.
         if plain(role) not in _ROLES:
@@ -155,7 +174,7 @@ def text_of(content: object) -> str:
     if isinstance(content, list):
         return "\n".join(text for block in content if (text := text_of(block)))
     if isinstance(content, dict):
-        kind = content.get("type") or content.get("content_type")
+        kind = content.get("type") or content.get("content_type") or content.get("block_type")
         if "parts" in content:
             return text_of(content["parts"])
         if kind not in _TEXT_BLOCKS or content.get("thought"):

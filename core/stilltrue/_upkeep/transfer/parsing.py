@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from functools import partial
 from itertools import islice
 from typing import Annotated, Any, Self
@@ -12,15 +12,17 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     StrictBool,
     StrictStr,
     ValidationError,
     model_validator,
 )
+from pydantic.alias_generators import to_camel
 
 from stilltrue import _limits
-from stilltrue._arguments import optional_name, optional_time, storable
+from stilltrue._arguments import flat_metadata, optional_name, optional_time, storable
 from stilltrue._beliefs.decay import USES_LIKE_A_MENTION
 from stilltrue._messages import Message, checked_role
 from stilltrue._storage.ledger.claims import claim_from_json
@@ -37,6 +39,7 @@ from stilltrue._storage.records import (
 )
 from stilltrue._text.forgotten import KEY_BYTES, TOMBSTONE_BYTES
 from stilltrue._text.grammar import About
+from stilltrue._text.notes import in_own_voice
 from stilltrue._upkeep.transfer import VERSION
 from stilltrue._write.observe import new_episode
 from stilltrue._write.transaction import ANALYSE
@@ -44,6 +47,7 @@ from stilltrue.errors import InputError
 from stilltrue.records import Relation, Status
 
 MOST_RECORDS = 1_000_000
+_USERS_SHOWN = 20
 
 _as_name = BeforeValidator(partial(optional_name, what="It"))
 _as_time = BeforeValidator(lambda value: optional_time(value or None, "It"))
@@ -57,6 +61,7 @@ Name = Annotated[str | None, _as_name]
 Time = Annotated[datetime, _as_time]
 OptionalTime = Annotated[datetime | None, _as_time]
 Role = Annotated[str, AfterValidator(partial(checked_role, what="It"))]
+Flat = Annotated[dict[str, Any], BeforeValidator(flat_metadata)]
 Count = Annotated[int, Field(strict=True, ge=0), AfterValidator(lambda count: min(count, 2**30))]
 Share = Annotated[float, Field(strict=True, ge=0, le=1)]
 
@@ -190,6 +195,8 @@ class _Episode(_Record):
     at: Time
     learnt_at: OptionalTime = None
     text: Text
+    metadata: Flat = {}
+    expires: OptionalTime = None
     faded: StrictBool = False
     uses: Count = 0
     used_at: OptionalTime = None
@@ -211,14 +218,39 @@ class _Forgotten(_Record):
 
 
 class _Mem0(_Record):
-    """`user_id` and `metadata` are ignored: the caller's scope is the owner."""
+    """Its JavaScript client writes the names in camel case."""
+
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
 
     id: Id
     memory: Text
-    role: Role = "user"
+    role: Role | None = None
+    attributed_to: Any = None
     actor_id: Name = None
+    agent_id: Any = None
+    run_id: Any = None
     created_at: OptionalTime = None
     updated_at: OptionalTime = None
+    expiration_date: OptionalTime = None
+    metadata: Flat = {}
+
+    def message(self) -> Message:
+        role = self.role or ("assistant" if self.attributed_to == "assistant" else "user")
+        expires = self.expiration_date
+        if expires and expires.time() == time():
+            expires += timedelta(days=1)  # mem0 keeps a memory through its last day
+        return Message(
+            role=role,
+            text=in_own_voice(self.memory) if role == "user" else self.memory,
+            name=self.actor_id,
+            id=self.id,
+            # mem0 rewrites a memory in place, so its words date from the last update.
+            at=self.updated_at or self.created_at,
+            metadata=flat_metadata(
+                {"agent_id": self.agent_id, "run_id": self.run_id, **self.metadata}
+            ),
+            expires=expires,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -242,8 +274,13 @@ class Batch:
 
 
 def read_batch(records: object) -> Batch:
-    batch = Batch()
-    for number, record in enumerate(listed(records), 1):
+    batch, found = Batch(), listed(records)
+    if len(users := mem0_users(found)) > 1:
+        raise InputError(
+            f"These records are of {len(users):,} users: {named(users)}. Load each user's into "
+            "a scope of their own: pass only that user's records, or give the command --user-id."
+        )
+    for number, record in enumerate(found, 1):
         try:
             _add(batch, record)
         except InputError as error:
@@ -278,16 +315,27 @@ def listed(records: object) -> list[Any]:
     return found
 
 
+def mem0_user(record: object) -> str | None:
+    if not isinstance(record, Mapping) or "memory" not in record:
+        return None
+    user = record.get("user_id", record.get("userId"))
+    return None if user in (None, "") else str(user)
+
+
+def mem0_users(records: Iterable[object]) -> list[str]:
+    return sorted(set(filter(None, map(mem0_user, records))))
+
+
+def named(users: list[str]) -> str:
+    shown = ", ".join(repr(user[:60]) for user in users[:_USERS_SHOWN])
+    return f"{shown}, ..." if len(users) > _USERS_SHOWN else shown or "none"
+
+
 def _add(batch: Batch, raw: object) -> None:
     if not isinstance(raw, Mapping):
         raise InputError(f"An object was expected, not {type(raw).__name__}.")
     if "memory" in raw:
-        told = _Mem0.model_validate(raw)
-        # mem0 rewrites a memory in place, so its words date from the last update.
-        at = told.updated_at or told.created_at
-        batch.from_mem0.append(
-            Message(role=told.role, text=told.memory, name=told.actor_id, id=told.id, at=at)
-        )
+        batch.from_mem0.append(_Mem0.model_validate(raw).message())
     elif (version := raw.get("version")) is None:
         raise InputError(
             "It has neither an export's `version` nor mem0's `memory`. "
@@ -330,6 +378,8 @@ def _incoming(record: _Episode) -> Incoming:
         **record.model_dump(
             include={"faded", "uses", "used_at", "reader", "llm_reader", "rejected"}
         ),
+        metadata=record.metadata,
+        expires=record.expires,
     )
     claims = [
         StoredClaim(
