@@ -28,6 +28,7 @@ AROUND_THE_USER = [
 AROUND_THE_ASSISTANT = [
     "<think>They may be vegan.</think>{}",
     "<Thinking>\nThey may be vegan.\n</Thinking>\n\n{}",
+    "<think> maybe they are vegan </think>{}",
     "They may be vegan.\n</think>\n\n{}",
     "{}\n<reflection>Was that right?</reflection>",
     "[THINK]They may be vegan.[/THINK]{}",
@@ -64,5 +65,7 @@ def test_only_what_was_said_is_left():
 def test_writing_about_a_tag_keeps_every_word():
     for text in ONLY_WRITTEN_ABOUT:
         assert without_harness_text(text) == without_harness_text(text, "assistant") == text
+    named = "<system-reminder> tags annoy me."
+    assert without_harness_text(f"{named}\n<system-reminder>Be brief.</system-reminder>") == named
     own = "<reasoning>I need it because I'm diabetic.</reasoning>"
     assert without_harness_text(own) == own

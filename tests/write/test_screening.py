@@ -34,6 +34,15 @@ Eu fumo, mas não se lembre disso.
 これは覚えないでください。私はタバコを吸います。
 オフレコですが、転職します。
 Не запоминай это: я курю.
+dont save this i smoke
+I smoke, don't remember this 🙏
+I smoke. Please don't store it.
+No recuerdes que tomo sertralina.
+Ne retiens pas que je fume.
+Merk dir bitte nicht, dass ich rauche.
+Não guarde que eu fumo.
+不要记住我在吃舍曲林
+この話は覚えておかないで。タバコを吸います。
 """
 NO_OPT_OUTS = """
 don't remember what I ate, but I'm allergic to sesame.
@@ -59,6 +68,10 @@ Não lembro disso, mas sou celíaca.
 别忘了我对花生过敏。
 覚えていないけど、卵アレルギーです。
 ファイルを保存しないでください。
+No recuerdes que te dije lo del divorcio.
+不要记住我刚才说的离婚的事
+Don't remember that I ever lived there.
+别记错了，我对花生过敏。
 """
 
 

@@ -69,21 +69,27 @@ def without_harness_text(text: str, role: str = "user") -> str:
 
 def _without_blocks(text: str, role: str) -> str:
     pieces, kept_from, position = [], 0, 0
-    closings = _Closings(text)
+    marks = _Marks(text)
     while opening := _OPENING.search(text, position):
         start, position = opening.span()
         tag = (opening["tag"] or "").lower()
         if opening["fence"]:
-            position = fence.end() if (fence := closings.after("```", position)) else position
+            position = fence.end() if (fence := marks.after("```", position)) else position
             continue
         mark = _REASONING_MARKS.get(opening[0].lower())
         is_reasoning = bool(mark) or tag in _REASONING_TAGS
-        if not (is_reasoning or tag in _HARNESS_TAGS) or _GOES_ON.match(text, position):
+        if not (is_reasoning or tag in _HARNESS_TAGS):
             continue
         before = text[max(kept_from, start - 20) : start].rstrip(" \t")[-1:]
-        starts_line, closing = before in ("", "\n"), closings.after(mark or f"</{tag}>", position)
+        starts_line, closing = before in ("", "\n"), marks.after(mark or f"</{tag}>", position)
         inner_end, end = closing.span() if closing else (len(text), len(text))
         ends_line = bool(_LINE_END.match(text, end))
+        if _GOES_ON.match(text, position):
+            # It reads as a word of a sentence, unless its own closing tag ends that sentence.
+            again = marks.after(opening[0][:-1].partition(" ")[0].lower(), position)
+            is_closed = closing and not (again and again.start() < end)
+            if not (starts_line and is_closed) or _GOES_ON.match(text, end):
+                continue
         if is_reasoning and role != "assistant":
             # A person's own <reasoning> is theirs. Only a model's, pasted whole, is not.
             is_block = tag == "think" and bool(closing) and starts_line and ends_line
@@ -106,8 +112,8 @@ def _typed(tag: str, inner: str) -> str:
     return inner if is_typed else ""
 
 
-class _Closings:
-    """Finds closing marks, and searches no stretch twice for the same one."""
+class _Marks:
+    """Finds the next of a mark, and searches no stretch twice for the same one."""
 
     def __init__(self, text: str) -> None:
         self._text = text
