@@ -11,9 +11,10 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
 from stilltrue import InputError, Memory
-from stilltrue._adapters.models import embedder_name
+from stilltrue._adapters.models import embedder_name, explaining_refusals
 from stilltrue._adapters.scopes import use_llm
 from stilltrue.llm.endpoint import with_schema
+from stilltrue.llm.refusals import NOT_UNDERSTOOD, status_of, unbounded
 
 _QUIET: RunnableConfig = {"tags": [TAG_NOSTREAM], "run_name": "stilltrue"}
 
@@ -33,7 +34,7 @@ class LangChainEmbedder:
 
 
 class LangChainLLM:
-    """Uses the model's structured output if it has any, unless `structured` is off."""
+    """Uses the model's structured output unless it has none, refuses it, or `structured` is off."""
 
     def __init__(self, model: Runnable[Any, Any], *, structured: bool = True) -> None:
         self._model = model
@@ -41,14 +42,23 @@ class LangChainLLM:
 
     def __call__(self, prompt: str, schema: dict[str, Any]) -> str:
         # In an empty context, the call inherits no callbacks from an agent that is streaming.
-        return contextvars.Context().run(self._ask, prompt, schema)
+        with explaining_refusals(prompt):
+            return contextvars.Context().run(self._ask, prompt, schema)
 
     def _ask(self, prompt: str, schema: dict[str, Any]) -> str:
-        if constrained := self._constrained(schema):
-            reply = constrained.invoke(prompt, _QUIET)
-            # An unparsed reply goes back as it came, for the caller to repair or report.
-            return _text(reply["raw"]) if reply["parsed"] is None else json.dumps(reply["parsed"])
-        return _text(self._model.invoke(with_schema(prompt, schema), _QUIET))
+        if constrained := self._constrained(unbounded(schema)):
+            try:
+                reply = constrained.invoke(prompt, _QUIET)
+            except Exception as error:
+                if status_of(error) not in NOT_UNDERSTOOD:
+                    raise
+            else:
+                # An unparsed reply goes back as it came, for the caller to repair or report.
+                parsed = reply["parsed"]
+                return _text(reply["raw"]) if parsed is None else json.dumps(parsed)
+        text = _text(self._model.invoke(with_schema(prompt, schema), _QUIET))
+        self._structured = False  # only a success shows that the prompt was not at fault
+        return text
 
     def _constrained(self, schema: dict[str, Any]) -> Runnable[Any, Any] | None:
         if not (self._structured and isinstance(self._model, BaseLanguageModel)):

@@ -7,7 +7,7 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from llama_index.core.llms import LLM, ChatMessage
 
 from stilltrue import InputError, Memory
-from stilltrue._adapters.models import embedder_name
+from stilltrue._adapters.models import embedder_name, explaining_refusals
 from stilltrue._adapters.scopes import use_llm
 from stilltrue.llm.endpoint import with_schema
 
@@ -35,7 +35,8 @@ class LlamaIndexLLM:
     def __call__(self, prompt: str, schema: dict[str, Any]) -> str:
         message = ChatMessage(role="user", content=with_schema(prompt, schema))
         # In an empty context, the call is no part of a running agent's trace.
-        return contextvars.Context().run(self._llm.chat, [message]).message.content or ""
+        with explaining_refusals(prompt):
+            return contextvars.Context().run(self._llm.chat, [message]).message.content or ""
 
 
 def read_with(memory: Memory, llm: LLM | None) -> None:

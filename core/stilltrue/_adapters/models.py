@@ -1,7 +1,23 @@
 """What the wrappers of the frameworks' models share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from stilltrue.llm.refusals import refusal_in
+
 _MODEL_FIELDS = ("model", "model_name", "model_id", "deployment")
 _SIZE_FIELDS = ("dimensions", "output_dimensionality", "embed_dim", "size")
+
+
+@contextmanager
+def explaining_refusals(prompt: str) -> Iterator[None]:
+    """What a provider says of a request reaches the user. Its client's error may quote it."""
+    try:
+        yield
+    except Exception as error:
+        if refusal := refusal_in(error, prompt):
+            raise refusal from None
+        raise
 
 
 def embedder_name(embedder: object) -> str:

@@ -3,6 +3,7 @@
 import json
 import math
 import ssl
+import time
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,23 +12,19 @@ from pydantic import AliasPath, BaseModel, Field
 
 from stilltrue._reader.llm.errors import LLMError, UnavailableError
 from stilltrue.errors import InputError
+from stilltrue.llm.refusals import NOT_UNDERSTOOD, refusal, unbounded
 
-_FORMATS = ("json_schema", "json_object", "text")
+_FORMATS = ("json_schema", "unbounded", "json_object", "text")
 _LONGEST_RESPONSE = 4_000_000
 _HEADERS = {
     "Accept-Encoding": "identity",  # a compressed response could unpack to any size
     "Content-Type": "application/json",
     "User-Agent": "stilltrue",
 }
-# How servers turn down a field that they don't know.
-_NOT_UNDERSTOOD = (400, 415, 422, 501)
-_REMEDIES = {
-    401: "Check `api_key`.",
-    403: "Check `api_key`, and that it may use this model.",
-    404: "Check the model's name and `base_url`, which usually ends in /v1.",
-    429: "Its rate limit or quota is reached.",
-    503: "It is overloaded, or still loading the model.",
-}
+# Newer models want the second, and older servers know only the first.
+_LIMITS = ("max_tokens", "max_completion_tokens")
+_SHORT_WAIT = 10.0  # seconds; a longer one is left to the queue of jobs
+_MOST_WAITS = 2
 
 
 class _Block(BaseModel):
@@ -72,44 +69,64 @@ class OpenAICompatible:
         self.model = model
         self._url, self._host = _completions_url(base_url)
         self._headers = dict(_HEADERS)
-        if key := _checked_key(api_key):
-            self._headers["Authorization"] = f"Bearer {key}"
+        self._key = _checked_key(api_key) or ""
+        if self._key:
+            self._headers["Authorization"] = f"Bearer {self._key}"
         self._timeout = timeout
         self._options = _checked_options(options)
         self._defaults: dict[str, Any] = {"temperature": 0}
         self._formats: tuple[str, ...] = _FORMATS
+        self._busy_until = 0.0
 
     def __repr__(self) -> str:
         return f"OpenAICompatible({self.model!r}, host={self._host!r})"
 
     def __call__(self, prompt: str, schema: dict[str, Any]) -> str:
-        formats = self._formats
+        if (left := self._busy_until - time.monotonic()) > 0:
+            raise UnavailableError(
+                f"The LLM at {self._host} asked to wait {left:.0f} s more.", left
+            )
+        formats, options, waits = self._formats, self._options, 0
         while True:
-            status, body = self._post(self._request(prompt, schema, formats[0]))
+            request = self._request(prompt, schema, formats[0], options)
+            status, body, retry_after = self._post(request)
             if status == 200:
-                # Only a success shows that the format was at fault, and not the prompt.
-                self._formats = formats
+                # Only a success shows that the request was at fault, and not the prompt.
+                self._formats, self._options = formats, options
                 return self._content(body)
-            is_refused = status in _NOT_UNDERSTOOD or (status == 500 and b"response_format" in body)
+            is_refused = status in NOT_UNDERSTOOD or (status == 500 and b"response_format" in body)
             if is_refused and self._defaults and b"temperature" in body:
                 self._defaults = {}  # reasoning models take none
+            elif is_refused and options is self._options and (renamed := _renamed(options, body)):
+                options = renamed
             elif is_refused and formats[1:]:
-                formats = formats[1:]
+                is_same = formats[1] == "unbounded" and unbounded(schema) == schema
+                formats = formats[1 + is_same :]
             else:
-                raise self._refusal(status)
+                who = f"The LLM at {self._host}"
+                error = refusal(who, status, body, retry_after, prompt=prompt, key=self._key)
+                wait = error.retry_after if isinstance(error, UnavailableError) else None
+                if wait is None or wait > _SHORT_WAIT or waits == _MOST_WAITS:
+                    self._busy_until = time.monotonic() + (wait or 0)
+                    raise error
+                time.sleep(wait)
+                waits += 1
 
-    def _request(self, prompt: str, schema: dict[str, Any], format: str) -> dict[str, Any]:
-        request = {**self._defaults, **self._options, "model": self.model, "stream": False}
-        if format == "json_schema":
-            named = {"name": "reply", "strict": True, "schema": schema}
-            request["response_format"] = {"type": format, "json_schema": named}
+    def _request(
+        self, prompt: str, schema: dict[str, Any], format: str, options: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        request = {**self._defaults, **options, "model": self.model, "stream": False}
+        if format in ("json_schema", "unbounded"):
+            shape = unbounded(schema) if format == "unbounded" else schema
+            named = {"name": "reply", "strict": True, "schema": shape}
+            request["response_format"] = {"type": "json_schema", "json_schema": named}
         else:
             prompt = with_schema(prompt, schema)
         if format == "json_object":
             request["response_format"] = {"type": format}
         return {**request, "messages": [{"role": "user", "content": prompt}]}
 
-    def _post(self, payload: Mapping[str, Any]) -> tuple[int, bytes]:
+    def _post(self, payload: Mapping[str, Any]) -> tuple[int, bytes, str | None]:
         import httpx
 
         try:
@@ -122,7 +139,8 @@ class OpenAICompatible:
                 follow_redirects=False,  # the prompt would go to another address
                 verify=ssl.create_default_context(),  # the system's authorities, not httpx's
             ) as response:
-                return response.status_code, next(response.iter_raw(_LONGEST_RESPONSE), b"")
+                body = next(response.iter_raw(_LONGEST_RESPONSE), b"")
+                return response.status_code, body, response.headers.get("Retry-After")
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise UnavailableError(
                 f"The LLM at {self._host} can't be reached ({type(error).__name__}). "
@@ -136,14 +154,6 @@ class OpenAICompatible:
             raise LLMError(
                 f"The LLM at {self._host} broke off ({type(error).__name__}). See its log."
             ) from None
-
-    def _refusal(self, status: int) -> LLMError:
-        # The body is left out, because servers quote the key and the prompt in it.
-        remedy = _REMEDIES.get(status, "See its log.")
-        if 300 <= status < 400:
-            remedy = "Set `base_url` to the address that it redirects to."
-        kind = UnavailableError if status in _REMEDIES else LLMError
-        return kind(f"The LLM at {self._host} answered HTTP {status}. {remedy}")
 
     def _content(self, body: bytes) -> str:
         try:
@@ -160,6 +170,14 @@ class OpenAICompatible:
         if content is None:
             raise LLMError("The LLM declined to reply. Check the server's content filter.")
         return content
+
+
+def _renamed(options: Mapping[str, Any], body: bytes) -> dict[str, Any] | None:
+    """The options with the reply's limit under its other name, if the refusal names it."""
+    for name, other in (_LIMITS, _LIMITS[::-1]):
+        if name in options and name.encode() in body:
+            return {other if key == name else key: value for key, value in options.items()}
+    return None
 
 
 def _completions_url(base_url: str) -> tuple[str, str]:

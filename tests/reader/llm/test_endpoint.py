@@ -1,11 +1,13 @@
 import threading
 import traceback
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 
 import pytest
 
 from stilltrue import InputError, Memory, ModelError
 from stilltrue.llm import OpenAICompatible
-from tests.reader.llm.scripted import NOTHING, claim, completion
+from tests.reader.llm.scripted import NOTHING, _Handler, claim, completion
 
 SCHEMA = {"type": "object", "properties": {"marker": {"type": "string"}}}
 KEY = "sk-not-a-real-key"
@@ -61,6 +63,62 @@ def test_a_model_that_takes_no_temperature_is_sent_none(server, llm):
     )
     assert llm("Hello", SCHEMA) == "{}"
     assert formats(server) == ["json_schema", "json_schema"]
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted"),
+    [("max_tokens", "max_completion_tokens"), ("max_completion_tokens", "max_tokens")],
+)
+def test_the_replys_limit_takes_the_name_that_the_server_knows(server, given, wanted):
+    server.respond = lambda request: (
+        (400, {"error": f"Unsupported parameter: {given}"})
+        if given in request
+        else completion("{}")
+    )
+    llm = OpenAICompatible("small", base_url=server.url, options={given: 900})
+    assert llm("Hello", SCHEMA) == llm("Hello", SCHEMA) == "{}"
+    assert [request.get(wanted) for request in server.requests] == [None, 900, 900]
+
+
+def test_a_server_that_refuses_long_lists_still_gets_a_schema(server, llm):
+    server.respond = lambda request: (400, {}) if "maxItems" in str(request) else completion("{}")
+    llm("Hello", {"properties": {"claims": {"type": "array", "maxItems": 60}}})
+    sent = server.requests[-1]["response_format"]["json_schema"]["schema"]
+    assert sent == {"properties": {"claims": {"type": "array"}}}
+
+
+def test_a_short_retry_after_is_waited_for_and_a_long_one_is_kept_to(server, llm, monkeypatch):
+    later = format_datetime(datetime.now(UTC) + timedelta(minutes=10))
+    waits, end_headers = ["0.01", "", later], _Handler.end_headers
+
+    def with_wait(self):
+        self.send_header("Retry-After", waits.pop(0))
+        end_headers(self)
+
+    monkeypatch.setattr(_Handler, "end_headers", with_wait)
+    server.respond = lambda request: (429, {}) if waits[0] else completion("{}")
+    assert llm("Hello", SCHEMA) == "{}"
+    for cause in ("rate limit", "asked to wait"):
+        with pytest.raises(ModelError, match=cause) as raised:
+            llm("Hello", SCHEMA)
+        assert 500 < raised.value.retry_after <= 600 and len(server.requests) == 3
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda said: {"error": {"message": said, "type": "invalid_request_error"}},
+        lambda said: [{"error": {"code": 400, "message": said}}],
+        lambda said: {"detail": [{"msg": said, "input": "I live in Cork"}]},
+        lambda said: said.encode(),
+    ],
+)
+def test_what_the_server_says_is_passed_on_less_the_prompt(server, llm, shape):
+    said = f"Context is 4096 tokens.\n'm1: I live in Cork' and 汤圆 sent by {KEY}"
+    server.respond = lambda request: (400, shape(said))
+    with pytest.raises(ModelError) as raised:
+        llm("Read this.\nm1: I live in Cork.\n我的猫叫汤圆。", SCHEMA)
+    assert str(raised.value).endswith("Context is 4096 tokens. '…' and … sent by …\"")
 
 
 def test_content_in_blocks_is_joined(server, llm):

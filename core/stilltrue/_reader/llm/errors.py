@@ -14,4 +14,11 @@ class LLMError(ModelError):
 
 
 class UnavailableError(LLMError):
-    """The model serves nobody just now, so trying other messages is pointless."""
+    """The model serves nobody just now, so trying other messages is pointless.
+
+    `retry_after` is how many seconds its server asked to be left alone.
+    """
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
