@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from langchain_memory.history import MemoryChatHistory
     from langchain_memory.middleware import MemoryMiddleware
     from langchain_memory.models import LangChainEmbedder, LangChainLLM
-    from langchain_memory.nodes import recall_node, remember_node
+    from langchain_memory.nodes import recall_node, remember_node, with_recall
     from langchain_memory.retriever import MemoryRetriever
     from langchain_memory.store import MemoryStore
     from langchain_memory.tools import memory_tools
@@ -27,6 +27,7 @@ __all__ = [
     "memory_tools",
     "recall_node",
     "remember_node",
+    "with_recall",
 ]
 
 _MODULES = {
@@ -41,6 +42,7 @@ _MODULES = {
     "memory_tools": "tools",
     "recall_node": "nodes",
     "remember_node": "nodes",
+    "with_recall": "nodes",
 }
 _NEEDS = ("langchain", "langchain_classic", "langchain_core", "langgraph", "pydantic")
 

@@ -13,26 +13,28 @@ from typing import (
     NotRequired,
     TypeAlias,
     TypedDict,
-    TypeVar,
+    cast,
     get_args,
 )
 from uuid import uuid4
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.runnables import Runnable
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
+from langchain_memory.delegation import tasks_in
 from langchain_memory.messages import WRITING_TOOLS, record, role_of
 from langchain_memory.models import read_with
 from langchain_memory.recalling import Knowledge, Recaller
-from langchain_memory.scoping import ScopeChoice, Scoping, thread_of
+from langchain_memory.requests import with_latest, with_system
+from langchain_memory.scoping import Fields, ScopeChoice, Scoping, fields_for, thread_of
 from stilltrue import Context, InputError, Memory, Scope, StoreError
+from stilltrue._arguments import flat_metadata
 
 Placement: TypeAlias = Literal["user", "system"]
-M = TypeVar("M", bound=BaseMessage)
 
 _TURNS_IN_FLIGHT = 1024
 _UNSAVED = "Memory can't be written to, so this conversation may not be remembered."
@@ -40,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 
 class Turn(TypedDict):
-    """Checkpointed, as a resumed run has no context, so it holds ids and never text.
+    """Checkpointed, as a resumed run has no context, so it holds ids and labels, never talk.
 
     `saved` is the last stored message's id.
     """
@@ -50,6 +52,7 @@ class Turn(TypedDict):
     shared: list[str]
     saved: str | None
     ended: bool
+    metadata: NotRequired[dict[str, Any]]
 
 
 class MemoryState(AgentState[Any]):
@@ -63,6 +66,10 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
     shared: scopes that are read as well.
     knowledge: a retriever, whose documents share the budget.
     placement: the block rides with the latest "user" message, or ends the "system" one.
+    keep_blocks: earlier turns' blocks are sent again, so that the request's prefix stays the same.
+        It needs the "user" placement.
+    delegated: whether the user messages are another agent's tasks. By default, it is worked out.
+    metadata: is stored with every message. It may be a function of the runtime.
     on_recall: is handed each `Context`.
     name: tells two of these apart in one agent.
     """
@@ -81,6 +88,9 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         on_recall: Callable[[Context], Any] | None = None,
         name: str = "MemoryMiddleware",
         llm: Runnable[Any, Any] | None = None,
+        keep_blocks: bool = True,
+        delegated: bool | None = None,
+        metadata: Fields = None,
     ) -> None:
         if placement not in get_args(Placement):
             raise InputError(f'`placement` must be "user" or "system", not {placement!r}.')
@@ -88,6 +98,9 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         read_with(self._scoping.memory, llm)
         self._recaller = Recaller(budget, knowledge, on_recall)
         self._placement = placement
+        self._keeps_blocks = keep_blocks and placement == "user"
+        self._delegated = delegated
+        self._metadata = metadata
         self._name = name
         self._blocks = _Blocks()
 
@@ -108,6 +121,9 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
     ) -> ModelResponse[Any]:
         turn = self._turn(request.state)
         outages = self._save(request.state, turn)
+        if options := self._replaying(turn, request):
+            messages = self._recaller.replay(**options, outages=outages)
+            return handler(request.override(messages=cast(Any, messages)))
         if (block := self._blocks.get(turn, request)) is None:
             block = self._recaller.recall(self._scope(turn), request.messages, outages)
             self._blocks.put(turn, request, block)
@@ -130,6 +146,9 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
     ) -> ModelResponse[Any]:
         turn = self._turn(request.state)
         outages = await asyncio.to_thread(self._save, request.state, turn)
+        if options := self._replaying(turn, request):
+            messages = await self._recaller.areplay(**options, outages=outages)
+            return await handler(request.override(messages=cast(Any, messages)))
         if (block := self._blocks.get(turn, request)) is None:
             block = await self._recaller.arecall(self._scope(turn), request.messages, outages)
             self._blocks.put(turn, request, block)
@@ -138,11 +157,34 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
     async def aafter_agent(self, state: MemoryState, runtime: Runtime[Any]) -> dict[str, Any]:
         return await asyncio.to_thread(self.after_agent, state, runtime)
 
+    def _replaying(self, turn: Turn, request: ModelRequest[Any]) -> dict[str, Any] | None:
+        """The arguments of a replay, unless this request gets only the latest block."""
+        carriers = (isinstance(each, HumanMessage | ToolMessage) for each in request.messages)
+        if not (self._keeps_blocks and any(carriers)):
+            return None
+        known = self._blocks.get(turn, request)
+        asked = [str(each.text) for each in request.state["messages"] if role_of(each) == "user"]
+        self._blocks.put(turn, request, question := asked[-1] if asked else known or "")
+        return {
+            "scope": self._scope(turn),
+            "messages": request.messages,
+            "thread": thread_of(get_config()),
+            "name": self.name,
+            "afresh": known is None,
+            "question": question,
+        }
+
     def _new_turn(self, state: Mapping[str, Any]) -> Turn:
         scope = self._scoping.require(get_config())
         saved = state.get("memory_turns", {}).get(self.name, {}).get("saved")
-        shared = list(scope.shared)
-        return Turn(id=uuid4().hex, scope=scope.name, shared=shared, saved=saved, ended=False)
+        return Turn(
+            id=uuid4().hex,
+            scope=scope.name,
+            shared=list(scope.shared),
+            saved=saved,
+            ended=False,
+            metadata=dict(flat_metadata(fields_for(self._metadata, get_config()))),
+        )
 
     def _turn(self, state: Mapping[str, Any]) -> Turn:
         # An earlier middleware may have jumped past `before_agent`.
@@ -159,8 +201,10 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         """Returns the outages. What fails is tried again at the thread's next step."""
         ids = [message.id for message in state["messages"]]
         start = ids.index(turn["saved"]) + 1 if turn["saved"] in ids else 0
+        config, unsaved = get_config(), state["messages"][start:]
+        tasks = {at - start for at in tasks_in(state["messages"], config, self._delegated)}
         try:
-            record(self._scope(turn), state["messages"][start:], thread_of(get_config()))
+            record(self._scope(turn), unsaved, thread_of(config), tasks, turn.get("metadata"))
         except StoreError:
             logger.exception("A turn was not saved to memory.")
             return [_UNSAVED]
@@ -174,7 +218,10 @@ class _Block(NamedTuple):
 
 
 class _Blocks:
-    """Each running turn's block. Bounded, because a turn that raises never says that it ended."""
+    """Each running turn's block or, where the store keeps that, its question.
+
+    Bounded, because a turn that raises never says that it ended.
+    """
 
     def __init__(self) -> None:
         self._blocks: OrderedDict[str, _Block] = OrderedDict()
@@ -214,21 +261,6 @@ def _inject(request: ModelRequest[Any], block: str, placement: Placement) -> Mod
     """Puts the block into one model request, leaving the agent's state alone."""
     if not block:
         return request
-    messages = list(request.messages)
-    asked = [i for i, message in enumerate(messages) if isinstance(message, HumanMessage)]
-    if placement == "user" and asked:
-        messages[asked[-1]] = _with_block(messages[asked[-1]], block, first=True)
-        return request.override(messages=messages)
-    # Last, so that the fixed part of the system prompt stays cached.
-    system = _with_block(request.system_message or SystemMessage(""), block, first=False)
-    return request.override(system_message=system)
-
-
-def _with_block(message: M, block: str, *, first: bool) -> M:
-    content = message.content
-    if isinstance(content, str):
-        content = "\n\n".join(filter(None, (block, content) if first else (content, block)))
-    else:
-        part = {"type": "text", "text": block}
-        content = [part, *content] if first else [*content, part]
-    return message.model_copy(update={"content": content})
+    if placement == "user" and (messages := with_latest(request.messages, block)):
+        return request.override(messages=cast(Any, messages))
+    return request.override(system_message=with_system(request.system_message, block))

@@ -1,5 +1,6 @@
 """Recalls for a conversation, with the application's own documents beside the memories."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,9 @@ from langgraph.constants import TAG_NOSTREAM
 from langgraph.errors import GraphBubbleUp
 
 from langchain_memory.messages import asking
+from langchain_memory.requests import replayed, steps
 from stilltrue import Context, InputError, Scope
+from stilltrue._adapters.blocks import Replay
 from stilltrue._adapters.turns import Said, turn_start
 from stilltrue._arguments import checked_count
 
@@ -38,26 +41,69 @@ class Recaller:
     def recall(
         self, scope: Scope, messages: Sequence[BaseMessage], outages: Sequence[str] = ()
     ) -> str:
-        conversation, documents, down = asking(messages), [], [*outages]
-        if self._knowledge and (query := _question(conversation)):
-            with _noting_failure(down):
-                documents = _documents(self._knowledge.invoke(query, _QUIET))
-        return self._text(
-            scope.recall(conversation, budget=self._budget, documents=documents, outages=down)
-        )
+        conversation = asking(messages)
+        return self._text(scope.recall(conversation, **self._options(conversation, outages)))
 
     async def arecall(
         self, scope: Scope, messages: Sequence[BaseMessage], outages: Sequence[str] = ()
     ) -> str:
-        conversation, documents, down = asking(messages), [], [*outages]
+        conversation = asking(messages)
+        options = await self._aoptions(conversation, outages)
+        return self._text(await scope.arecall(conversation, **options))
+
+    def replay(
+        self,
+        scope: Scope,
+        messages: Sequence[BaseMessage],
+        thread: str | None,
+        *,
+        name: str,
+        afresh: bool,
+        question: str = "",
+        outages: Sequence[str] = (),
+    ) -> list[BaseMessage]:
+        """The messages with the blocks that they were sent with, and a new one if that is due."""
+        replay = Replay(scope, steps(messages), thread, name=name, afresh=afresh)
+        if replay.is_due:
+            conversation = asking(messages, question)
+            self._text(replay.add(conversation, **self._options(conversation, outages)))
+        return replayed(messages, replay)
+
+    async def areplay(
+        self,
+        scope: Scope,
+        messages: Sequence[BaseMessage],
+        thread: str | None,
+        *,
+        name: str,
+        afresh: bool,
+        question: str = "",
+        outages: Sequence[str] = (),
+    ) -> list[BaseMessage]:
+        replay = await asyncio.to_thread(
+            Replay, scope, steps(messages), thread, name=name, afresh=afresh
+        )
+        if replay.is_due:
+            conversation = asking(messages, question)
+            options = await self._aoptions(conversation, outages)
+            self._text(await asyncio.to_thread(replay.add, conversation, **options))
+        return replayed(messages, replay)
+
+    def _options(self, conversation: Sequence[Said], outages: Sequence[str]) -> dict[str, Any]:
+        documents, down = [], [*outages]
+        if self._knowledge and (query := _question(conversation)):
+            with _noting_failure(down):
+                documents = _documents(self._knowledge.invoke(query, _QUIET))
+        return {"budget": self._budget, "documents": documents, "outages": down}
+
+    async def _aoptions(
+        self, conversation: Sequence[Said], outages: Sequence[str]
+    ) -> dict[str, Any]:
+        documents, down = [], [*outages]
         if self._knowledge and (query := _question(conversation)):
             with _noting_failure(down):
                 documents = _documents(await self._knowledge.ainvoke(query, _QUIET))
-        return self._text(
-            await scope.arecall(
-                conversation, budget=self._budget, documents=documents, outages=down
-            )
-        )
+        return {"budget": self._budget, "documents": documents, "outages": down}
 
     def _text(self, context: Context) -> str:
         if self._on_recall:

@@ -10,6 +10,7 @@ from langgraph.runtime import Runtime, get_runtime
 from stilltrue import InputError, Memory, Scope
 
 ScopeChoice: TypeAlias = str | Scope | Callable[[Runtime[Any]], str | Scope | None] | None
+Fields: TypeAlias = Mapping[str, Any] | Callable[[Runtime[Any]], Mapping[str, Any] | None] | None
 
 NO_USER = (
     'Memory needs to know whose it is. Pass context={"user_id": ...} or '
@@ -34,7 +35,7 @@ class Scoping:
     def find(self, config: RunnableConfig) -> Scope | None:
         if isinstance(self._choice, Scope):
             return self._choice
-        runtime = _runtime(config)
+        runtime = runtime_of(config)
         found = self._choice(runtime) if self._choice else user_of(runtime.context, config)
         return None if found is None else self.scope(found)
 
@@ -64,9 +65,28 @@ def user_of(context: object, config: RunnableConfig, key: str = "user_id") -> ob
     return config.get("configurable", {}).get(key) if user is None else user
 
 
+def fields_for(fields: Fields, config: RunnableConfig) -> Mapping[str, Any] | None:
+    """An adapter's `metadata` or `where`, for this call."""
+    return fields(runtime_of(config)) if callable(fields) else fields
+
+
 def thread_of(config: RunnableConfig) -> str | None:
     thread = config.get("configurable", {}).get("thread_id")
     return None if thread in (None, "") else str(thread)
+
+
+def declares(config: RunnableConfig, channel: str) -> bool | None:
+    """Whether the running graph has the channel, or None outside one.
+
+    LangGraph has no public way for a node to ask.
+    """
+    if not (read := config.get("configurable", {}).get("__pregel_read")):
+        return None
+    try:
+        read([channel], False)
+    except KeyError:
+        return False
+    return True
 
 
 def _user_name(user: object) -> str:
@@ -76,7 +96,7 @@ def _user_name(user: object) -> str:
     return str(user)
 
 
-def _runtime(config: RunnableConfig) -> Runtime[Any]:
+def runtime_of(config: RunnableConfig) -> Runtime[Any]:
     """An empty one outside a graph, where a tool may be called on its own."""
     in_graph = "checkpoint_ns" in config.get("configurable", {})
     return (get_runtime() if in_graph else None) or Runtime()

@@ -70,9 +70,9 @@ async def test_a_later_conversation_gets_the_fact_with_its_question(memory, ana,
     assert texts(ana)[:3] == ["I live in Cork.", "Cork is lovely.", "Where do I live?"]
 
 
-def test_the_block_is_in_no_checkpoint_and_no_earlier_message(memory, ana):
+def test_a_block_that_is_not_kept_is_in_no_checkpoint_and_no_earlier_message(memory, ana):
     ana.observe("I live in Cork.")
-    agent, model = build(memory, saver=InMemorySaver())
+    agent, model = build(memory, saver=InMemorySaver(), keep_blocks=False)
     agent.invoke(saying("Where do I live?"), THREAD, context=ANA)
     agent.invoke(saying("Which city do I live in?"), THREAD, context=ANA)
 
@@ -180,6 +180,8 @@ def test_a_tool_loop_recalls_once_and_keeps_the_result_as_the_tools(memory, ana)
     assert len(recalls) == 1
     assert model.prompts[0][1].text == model.prompts[1][1].text != "Please refund my order."
     assert texts(ana, "tool") == ["Refunded order A-17 in full."]
+    called = 'Called refund(order="A-17") -> Refunded order A-17 in full.'
+    assert texts(ana, "assistant") == [called, "It is on its way."]
 
 
 def test_a_resume_without_context_keeps_its_user_and_recalls_afresh(memory, ana):

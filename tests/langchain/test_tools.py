@@ -111,7 +111,7 @@ def test_ids_count_against_the_budget(memory, ana):
         (with_found_id("retract_memory"), []),
     ],
 )
-def test_the_model_changes_its_own_belief_and_is_not_shown_the_old_one(memory, ana, change, left):
+def test_the_model_changes_its_own_belief_and_is_told_so(memory, ana, change, left):
     ana.remember("The launch is on Friday.", role="assistant")
     model = Scripted(replies=[calling("search_memory", query="When is the launch?"), change])
     agent = create_agent(model, memory_tools(memory), middleware=[MemoryMiddleware(memory)])
@@ -119,7 +119,7 @@ def test_the_model_changes_its_own_belief_and_is_not_shown_the_old_one(memory, a
 
     assert re.findall(r"\w+day", " ".join(live(ana))) == left
     assert "assistant: The launch is on Friday." in model.prompts[0][0].text
-    assert "assistant: The launch is on Friday." not in model.prompts[-1][0].text
+    assert re.search("Friday.*no longer true", model.prompts[-1][-1].text)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from llama_index.core.agent.workflow import FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
 from llama_index.core.chat_engine import (
     CondensePlusContextChatEngine,
     ContextChatEngine,
@@ -49,19 +49,24 @@ async def test_a_tools_result_is_kept_as_the_tools(ana):
     await FunctionAgent(llm=script.llm, tools=[refund]).run("Refund A-17.", memory=memory)
     assert [(each.role, each.name) for each in ana.episodes()] == [
         ("user", None),
+        ("assistant", None),
         ("tool", "refund"),
         ("assistant", None),
     ]
+    assert texts(ana)[1] == 'Called refund(order="A-17") -> Refunded order A-17 in full.'
     assert (await memory.aget_all())[1].blocks[0].tool_kwargs == {"order": "A-17"}
 
 
 async def test_a_resent_chat_history_is_stored_once(ana):
-    agent, history = FunctionAgent(llm=Script().llm), [user("I drive a tram.")]
+    result = ChatMessage(role="tool", content="Sent.", additional_kwargs={"tool_call_id": "call-1"})
+    agent = FunctionAgent(llm=Script().llm)
+    history = [user("I drive a tram."), calling("refund", order="A-17"), result]
     said = ["I live in Cork.", "I live in Graz.", "I live in Cork."]
     for text in said:
         reply = await agent.run(text, chat_history=history, memory=LongTermMemory(ana))
         history = [*history, user(text), reply.response]
     assert texts(ana, "user") == ["I drive a tram.", *said]
+    assert texts(ana).count('Called refund(order="A-17") -> Sent.') == 1
 
 
 @pytest.mark.parametrize("how", ["chat", "stream_chat"])
@@ -97,14 +102,67 @@ async def test_a_session_outlives_its_object_and_reset_leaves_the_memory(memory,
 
 async def test_the_token_limit_holds_and_what_overflows_is_recalled(ana):
     memory = LongTermMemory(ana, token_limit=200)
+    await memory.aput(ChatMessage(role="system", content="Be brief."))
     await memory.aput(user("My locker code is K-7731."))
     for n in range(20):
         reply = ChatMessage(role="assistant", content=f"Tram {n} runs every {n} minutes.")
         await memory.aput_messages([user(f"How often does tram {n} run?"), reply])
     messages = await memory.aget("What is my locker code?")
-    assert "K-7731" in messages[0].content and messages[0].role == "system"
+    assert "K-7731" in messages[-2].content and messages[0].content == "Be brief."
     assert memory._estimate_token_count(messages) <= 200
-    assert len(await memory.aget_all()) == 41 > len(messages)
+    assert len(await memory.aget_all()) == 42 > len(messages)
+
+
+async def test_kept_blocks_give_way_to_the_token_limit(ana):
+    things = ["parcel", "ticket", "invoice", "lesson"]
+    ana.observe([f"The {t} {n} was sent on day {n + 3}." for t in things for n in range(8)])
+    memory, counts = LongTermMemory(ana, token_limit=400, budget=150), []
+    for thing in things:
+        await memory.aput(user(f"When was each {thing} sent?"))
+        messages = await memory.aget()
+        assert messages == await memory.aget() and f"The {thing}" in messages[-1].content
+        assert memory._estimate_token_count(messages) <= 400
+        counts.append(str(messages).count("<memory>"))
+        await memory.aput(ChatMessage(role="assistant", content="Soon."))
+    assert counts[:2] == [1, 2] and 1 in counts[2:]
+
+
+@pytest.mark.parametrize("options", [{"keep_blocks": False}, {"insert_method": "system"}])
+async def test_a_block_need_not_be_kept(ana, options):
+    ana.observe("I live in Cork.")
+    [system] = await LongTermMemory(ana, **options).aget("Where do I live?")
+    assert system.role == "system" and "Cork" in system.content
+
+
+async def test_the_input_may_be_a_message_for_its_blocks_too(memory, ana):
+    ana.observe("I live in Cork.")
+    memory.scope("team").observe("Everyone who lives in Cork gets a bus pass.")
+    team = MemoryBlock(memory.scope("team"), accept_short_term_memory=False)
+    read = str(await LongTermMemory(ana, memory_blocks=[team]).aget(user("Where do I live?")))
+    assert "I live in Cork" in read and "bus pass" in read
+
+
+async def test_a_subagents_task_and_a_handoff_are_not_the_users_words(ana):
+    ana.observe("I live in Cork.")
+    task = "I live in Oslo. Which airport is near?"
+
+    async def research(task: str) -> str:
+        """Asks the researcher."""
+        return str(await FunctionAgent(llm=Script().llm).run(task, memory=LongTermMemory(ana)))
+
+    first = Script(calling("handoff", to_agent="travel", reason="I live in Rome."))
+    second = Script(calling("research", task=task))
+    second.replies[0].blocks[0].tool_call_id = "call-2"
+    agents = [
+        FunctionAgent(name="front", description="Greets.", llm=first.llm),
+        FunctionAgent(name="travel", description="Books.", llm=second.llm, tools=[research]),
+    ]
+    workflow = AgentWorkflow(agents, root_agent="front")
+    await workflow.run("Find a flight from where I live.", memory=LongTermMemory(ana))
+
+    assert texts(ana, "user") == ["I live in Cork.", "Find a flight from where I live."]
+    assert task in texts(ana, "assistant") and "Rome" not in str(texts(ana))
+    assert second.prompts[0][0] == first.prompts[0][0] and second.prompt.count("<memory>") == 1
 
 
 async def test_a_context_can_be_saved_and_restored(ana):

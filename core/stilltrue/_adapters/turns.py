@@ -7,18 +7,34 @@ from dataclasses import replace
 from typing import Any
 
 from stilltrue import _limits
+from stilltrue._arguments import flat_metadata
 from stilltrue._messages import Message, read_messages
 from stilltrue._storage.view import View
 from stilltrue._text.forgotten import digest
 from stilltrue.scope import Scope
 
 Said = Mapping[str, Any]
+OWN_FIELDS = ("metadata", "expires")
+_LOOKBACK = 1_000  # messages of a thread, among which a replayed turn is recognised
 
 
-def said(role: str, text: str, *, name: str | None = None, id: str | None = None) -> Said:
-    """A message as `observe` takes it. A tool's huge result is cut, not refused."""
+def said(role: str, text: str, *, extras: Mapping[str, Any] = {}, **fields: Any) -> Said:
+    """A message as `observe` takes it. A tool's huge result is cut, not refused.
+
+    `extras` is where the framework keeps an application's own fields.
+    """
     content = text[: _limits.MESSAGE_CHARACTERS] if role == "tool" else text
-    return {"role": role, "content": content, "name": name, "id": id}
+    own = {key: extras[key] for key in OWN_FIELDS if key in extras}
+    return {"role": role, "content": content, **own, **fields}
+
+
+def labelled(conversation: Sequence[Said], metadata: Mapping[str, Any] | None) -> list[Said]:
+    """A message's own metadata outranks that of its adapter."""
+    common = flat_metadata(metadata)
+    return [
+        {**each, "metadata": {**common, **flat_metadata(each.get("metadata"))}}
+        for each in conversation
+    ]
 
 
 def turn_start(conversation: Sequence[Said]) -> int:
@@ -38,22 +54,25 @@ def catch_up(
     messages = read_messages(conversation, thread=thread)
     start = turn_start(conversation) if live else len(messages)
     with scope._parts.views.reading(scope.name) as view:
+        view.prefetch_ids(message.id for message in messages if message.id)
         messages = [_with_own_id(view, message) for message in messages]
         news = [*_unseen(view, messages[:start]), *_unrepeated(view, messages, start)]
-    _observe(scope, news, thread)
+    scope.observe(news, thread=thread)
 
 
 def observe_new(scope: Scope, conversation: Sequence[Said], thread: str | None) -> None:
     """Observes messages that the framework hands over once."""
     messages = read_messages(conversation, thread=thread)
     with scope._parts.views.reading(scope.name) as view:
+        view.prefetch_ids(message.id for message in messages if message.id)
         messages = [_with_own_id(view, message) for message in messages]
-    _observe(scope, messages, thread)
+    scope.observe(messages, thread=thread)
 
 
-def _observe(scope: Scope, messages: Sequence[Message], thread: str | None) -> None:
-    batch = [said(each.role, each.text, name=each.name, id=each.id) for each in messages]
-    scope.observe(batch, thread=thread)
+def has_heard(scope: Scope, text: str) -> bool:
+    """Whether the user has said just that."""
+    with scope._parts.views.reading(scope.name) as view:
+        return view.has_said("user", digest(view.scope.secret, text))
 
 
 def _with_own_id(view: View, message: Message) -> Message:
@@ -66,10 +85,16 @@ def _with_own_id(view: View, message: Message) -> Message:
 
 
 def _unseen(view: View, earlier: Sequence[Message]) -> Iterator[Message]:
-    stored = {(each.role, each.digest) for each in view.episodes.values()} if earlier else set()
-    for message in earlier:
-        if message.id in view.episode_keys or _words(view, message) not in stored:
+    seen = [view.has_said(*_words(view, message)) for message in earlier]
+    talk = (at for at, each in enumerate(earlier) if seen[at] and each.role != "tool")
+    last = max(talk, default=0)  # the tool calls before it came with the talk around them
+    for at, message in enumerate(earlier):
+        if message.id in view.episode_keys:
             yield message
+        elif at >= last and (message.calls or message.results):
+            yield replace(message, text="") if seen[at] else message
+        elif not seen[at]:
+            yield replace(message, calls=())
 
 
 def _unrepeated(view: View, messages: Sequence[Message], start: int) -> Iterator[Message]:
@@ -78,10 +103,10 @@ def _unrepeated(view: View, messages: Sequence[Message], start: int) -> Iterator
     if all(message.id for message in turn):
         yield from turn
         return
-    thread = turn[0].thread
+    thread, size = turn[0].thread, sum(1 + len(message.calls) for message in turn)
     # With no thread to tell conversations apart, only the latest messages can be this one's.
-    keys = view.threads.get(thread, [])[0 if thread else -len(turn) :]
-    stored = Counter((view.episodes[key].role, view.episodes[key].digest) for _, key in keys)
+    latest = view.last_turns(thread, max(size + start, _LOOKBACK) if thread else size)
+    stored = Counter((episode.role, episode.digest) for episode in latest)
     stored.subtract(_words(view, message) for message in messages[: start if thread else 0])
     for message in turn:
         words = _words(view, message)

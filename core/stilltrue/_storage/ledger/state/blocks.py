@@ -32,6 +32,7 @@ def digest(*parts: object) -> str:
 
 def stands(view: View, sources: Mapping[str, str]) -> bool:
     """Whether these episodes of the view's scope still have the words that were quoted."""
+    view.prefetch_ids(sources)
     episodes = ((view.episode(id), words) for id, words in sources.items())
     return all(episode and digest(episode.text) == words for episode, words in episodes)
 
@@ -60,6 +61,10 @@ def add(connection: sa.Connection, scope: str, place: str, block: Mapping[str, A
     if int(digest(block), 16) % _TRIM_EVERY == 0:
         oldest = _of(scope, rows.c.key).order_by(rows.c.key.desc()).offset(MOST_BLOCKS)
         _delete(connection, scope, connection.scalars(oldest).all())
+
+
+def discard(connection: sa.Connection, scope: str, place: str) -> None:
+    threads.replace_messages(connection, scope, _BLOCK + place, [])
 
 
 def sweep(connection: sa.Connection, view: View) -> None:
