@@ -49,3 +49,16 @@ def test_a_store_that_cannot_be_made_is_named(import_text, store):
     assert result.code == 1
     assert result.err.splitlines()[-1].startswith("error: ")
     assert str(store) in result.err
+
+
+def test_load_takes_one_of_mem0s_users_when_told_which(run, store, tmp_path):
+    path = tmp_path / "mem0.json"
+    owners = {"Keeps bees": "ana", "Keeps hens": "ben", "Answers briefly": None}
+    path.write_text(json.dumps([{"id": m, "memory": m, "user_id": u} for m, u in owners.items()]))
+    load = ("load", path, "--scope", "ana", "--store", store)
+    for options in ((), ("--user-id", "cy")):
+        refused = run(*load, *options)
+        assert refused.code == 1 and "'ana', 'ben'" in refused.err and not store.exists()
+    assert "left out 1 record with no user_id" in run(*load, "--user-id", "ana").err
+    with Memory(store) as memory:
+        assert [each.text for each in memory.scope("ana").episodes()] == ["Keeps bees"]

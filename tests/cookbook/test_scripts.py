@@ -11,6 +11,8 @@ EXPECTED = {
     "langgraph_agent.py": ["dry tone", "Biscuit", "Human: I need a name tag engraved."],
     "llamaindex_query.py": ["25 days of holiday", "I work in the Graz office."],
     "llamaindex_agent.py": ["vegetarian", "What should I eat tonight?"],
+    "openai_agents.py": ['book_table(restaurant="Aiola", seats=2) -> confirmed', "Which table"],
+    "pydantic_agent.py": ['book_table(restaurant="Aiola", seats=2) -> ', "X71", "Which table"],
     "support_agent.py": ["2025-03-03", "2025-03-05", "2025-03-10", "# Documents", "free month"],
     "team_agents.py": ["I'm on holiday", "shared by team", "The launch is on 14 October."],
 }
