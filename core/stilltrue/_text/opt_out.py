@@ -43,7 +43,8 @@ _REQUESTS = [
     r"no (?:quiero que )?(?:(?:recuerdes?|guardes?|almacenes?|memorices?|registres?) "
     r"(?:(?:nada de )?es[t]?o|este mensaje|esta información|lo siguiente)(?: en (?:tu|la) memoria)?"
     r"|lo (?:recuerdes|memorices|guardes en tu memoria)|te acuerdes de est?o)",
-    r"esto no lo (?:recuerdes|guardes|memorices)|(?<=favor )no lo guardes|no lo guardes(?=,? por|:)",
+    r"esto no lo (?:recuerdes|guardes|memorices)",
+    r"(?<=favor )no lo guardes|no lo guardes(?=,? por|:)",
     rf"no (?:recuerdes|guardes|memorices) que (?!te (?:lo )?(?:dije|conté|he)){_CLAUSE}",
     # French
     r"(?:(?:ne |n['’])?(?:retiens|retenez|(?:m[ée]morise|enregistre|garde|sauvegarde|stocke)z?) pas"
