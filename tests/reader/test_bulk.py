@@ -83,7 +83,8 @@ def test_the_words_around_a_pasted_log_are_still_the_users(ana):
 def test_a_fetched_page_gives_a_handful_of_beliefs_and_keeps_the_report(ana):
     page = " ".join(f"The office in {city} opens at {n % 12} am." for n, city in rows(80))
     ana.observe({"role": "tool", "content": f"The refund of $40 has been issued.\n{page}"})
-    assert 1 <= len(statuses(ana)) <= 5
+    assert len(statuses(ana)) <= 5
+    assert any("refund" in text for text in statuses(ana))
 
 
 def test_a_typed_list_is_not_output(ana):

@@ -8,6 +8,8 @@ from stilltrue._models.heads import Heads, Tagging
 from stilltrue._models.vectors import Vectors
 from stilltrue._reader.description import claim_of
 from stilltrue._storage.records import FullClaim, Origin, StoredEpisode
+from stilltrue._text import work_talk
+from stilltrue._text.calls import is_call_line
 from stilltrue._text.grammar import About, parse
 from stilltrue._text.output import output_spans
 from stilltrue._text.sentences import Span, joined_spans, overlap
@@ -21,6 +23,7 @@ WORTH_KEEPING_IF_CLEAR = 0.5
 WORTH_KEEPING_IF_A_CHANGE = 0.4
 WORTH_KEEPING_IF_OF_ONESELF = 0.28
 
+_SURELY_A_CHANGE = 0.7
 _REPORT_CHARACTERS = 2_000
 _MOST_FROM_BULK = 5
 
@@ -81,7 +84,7 @@ def extract(
     """The claims by the position of their statement. An opening "she" is `subject`'s."""
     claims: dict[int, FullClaim] = {}
     seen: set[str] = set()
-    unread = _unread(episode)
+    unread, pasted = _unread(episode), {start for start, _ in output_spans(episode.text)}
     for position, (start, end) in enumerate(spans):
         following = bisect_right(unread, start, key=lambda span: span[1])
         if any(overlap((start, end), span) for span in unread[following : following + 1]):
@@ -92,7 +95,11 @@ def extract(
             continue
         seen.add(text)
         reading = heads.read(text, encodings[position])
-        if insisted or _is_worth_keeping(episode, text, reading, subject):
+        introduces_output = any(span[0] in pasted for span in spans[position + 1 : position + 2])
+        if insisted or (
+            not _is_passing(episode.role, text, reading, introduces_output)
+            and _is_worth_keeping(episode, text, reading, subject)
+        ):
             parsed = parse(text, heads.common_words)
             # "Oda is a midwife and lives in Bergen": the second clause is still about Oda.
             carried = parsed.about is About.SOMEONE or episode.text[:start].endswith(" and ")
@@ -113,6 +120,8 @@ def _unread(episode: StoredEpisode) -> list[Span]:
         return []
     if episode.role == "user":
         return borrowed_spans(episode.text)
+    if is_call_line(episode.text):
+        return [(0, len(episode.text))]
     if episode.role == "tool" and len(episode.text) > _REPORT_CHARACTERS:
         # What a tool did is said at one end. Between them is what it fetched.
         fetched = episode.passages[1:-1]
@@ -132,8 +141,19 @@ def _may_state(role: str, text: str) -> bool:
         return not text.endswith("?") and not (_ASKS.search(text) and not _STANDING.search(text))
     # Others are believed about what they did, and never about who the user is.
     if role == "assistant":
-        return bool(_ACTION_REPORT.search(text)) and not text.endswith("?")
+        return bool(_ACTION_REPORT.search(text) or work_talk.is_finding(text)) and text[-1] != "?"
     return not _ABOUT_THE_USER.match(text) or bool(_ACTION_REPORT.search(text))
+
+
+def _is_passing(role: str, text: str, reading: Tagging, introduces_output: bool) -> bool:
+    if role != "user":
+        return work_talk.is_routine_edit(text) and not work_talk.is_finding(text)
+    if (
+        reading.signal["change"] + reading.signal["end"] > _SURELY_A_CHANGE
+        and not introduces_output
+    ):
+        return False
+    return work_talk.is_passing_business(text, introduces_output=introduces_output)
 
 
 def _is_worth_keeping(
@@ -146,6 +166,9 @@ def _is_worth_keeping(
     stated += modality["past"] * max(changes, attribute["origin"] + attribute["event"])
     if text.rstrip(".!").endswith(_REDACTED):
         return False  # all that it stated is gone
+    is_finding = episode.role == "assistant" and work_talk.is_finding(text)
+    if is_finding or (episode.role == "user" and work_talk.changes_a_setting(text)):
+        return modality.best not in ("hypothetical", "quoted")
     if episode.role != "user":
         return stated >= WORTH_KEEPING and attribute.best in _REPORTABLE
     if attribute.best == "instruction" and not _INSTRUCTS.search(text):
@@ -154,6 +177,8 @@ def _is_worth_keeping(
     if is_of_oneself and modality.best not in _UNREAL:
         # A figure about oneself goes out of date, however chatty the words around it.
         return stated >= WORTH_KEEPING_IF_OF_ONESELF or bool(_FIGURE.search(text))
+    if work_talk.is_convention(text):
+        return stated >= WORTH_KEEPING_IF_OF_ONESELF
     if changes > 0.5:
         return stated >= WORTH_KEEPING_IF_A_CHANGE
     is_clear = attribute.best != "none" and attribute[attribute.best] >= 0.9

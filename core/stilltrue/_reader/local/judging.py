@@ -10,6 +10,7 @@ from stilltrue._reader.local.matching import Pairing
 from stilltrue._reader.local.passages import Passage, also_called
 from stilltrue._reader.local.pointed import pointed_in
 from stilltrue._storage.records import StoredLink
+from stilltrue._text.work_talk import is_fix
 
 Judged = list[tuple[Pairing, StoredLink | None]]
 
@@ -42,6 +43,7 @@ def judged(
     ]
     done = {pair.keys for pair, _ in found}
     rest = [pair for pair in pairs if pair.may_outdate and pair.keys not in done]
+    rest = [pair for pair in rest if not _has_a_fix(pair)]
     if rest and models.has_pointer():
         return found + _pointed(rest, passages, models, small)
     return found + [
@@ -80,6 +82,12 @@ def _pointed(
         change = verdicts.seconded(pointing.change, second) if second else pointing.change
         found.append((pair, verdicts.by_pointing(pair.earlier, pair.later, change, pointed)))
     return found
+
+
+def _has_a_fix(pair: Pairing) -> bool:
+    """What an assistant once fixed stays so, and ends nothing else."""
+    sides = pair.earlier, pair.later
+    return any(each.role == "assistant" and is_fix(each.claim.text) for each in sides)
 
 
 def _texts(pair: Pairing) -> tuple[str, str]:

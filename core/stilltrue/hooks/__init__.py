@@ -1,0 +1,1 @@
+"""Memory for Claude Code: a quick command for each event, and a resident process behind it."""
