@@ -19,7 +19,6 @@ from stilltrue._recall.recall import Recaller
 from stilltrue._storage.index.opening import open_index
 from stilltrue._storage.ledger import settings
 from stilltrue._storage.ledger.backend import READ_SECONDS
-from stilltrue._storage.ledger.claims import all_encodings
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.records import Author
 from stilltrue._storage.views import Views
@@ -31,7 +30,7 @@ from stilltrue._upkeep.worker import Handler, Worker
 from stilltrue._write.observe import Writer
 from stilltrue._write.reading import Interpreter
 from stilltrue._write.screening import Admission
-from stilltrue._write.transaction import ANALYSE, REFINE, Transactions
+from stilltrue._write.transaction import ANALYSE, REFINE, Transaction, Transactions
 from stilltrue.errors import InputError, ModelError
 from stilltrue.policy import Policy
 from stilltrue.servers import Qdrant
@@ -70,7 +69,6 @@ class Parts:
         self.folder, self.embedder, self.count_tokens = folder, embedder, count_tokens
         self.now = now = partial(_now, clock)
         self.lifetime = Lifetime()
-        self._has_server = qdrant is not None
         self.models = models = LocalModels(embedder)
         self.interpreter = Interpreter(
             reader or LocalReader(models), Author.LOCAL, embedder, models
@@ -83,7 +81,7 @@ class Parts:
             )
             # A recall mustn't queue for long behind threads that a server keeps waiting.
             patience = READ_SECONDS if isinstance(place, str) or qdrant else -1
-            self.views = views = Views(ledger, all_encodings, index.unload, patience)
+            self.views = views = Views(ledger, index.encodings, index.unload, patience)
             self.transactions = transactions = Transactions(views, now, embedder, self._committed)
             self.writer = Writer(transactions, self.admission, self.interpreter)
             self.rereader = Rereader(ledger, views, transactions, self.interpreter)
@@ -117,10 +115,12 @@ class Parts:
                 self.worker.close()
         finally:
             _open.discard(self)
-            self.ledger.close()
-            self.views.clear()
-            self.lifetime = Lifetime()
-            self.index.close()
+            try:
+                self.index.close()
+            finally:
+                self.ledger.close()
+                self.views.clear()
+                self.lifetime = Lifetime()
 
     def use_llm(self, llm: LLM) -> None:
         """The first one given stays, so an adapter that is built for each request costs nothing."""
@@ -149,11 +149,11 @@ class Parts:
             # Opening has to succeed, or nobody could call reindex().
             logger.warning("%s", error)
 
-    def _committed(self, scope: str, has_jobs: bool) -> None:
-        if self._has_server:
-            self.worker.index_later(scope)
-        elif has_jobs:
+    def _committed(self, transaction: Transaction) -> None:
+        if transaction.has_jobs:
             self.worker.wake()
+        view = transaction.view
+        self.index.note(view.scope, len(transaction.touched), len(view.episodes))
 
 
 def _now(clock: Clock | None) -> datetime:

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from stilltrue import Memory, StoreError
+from stilltrue._storage.index.folders import signed
 
 
 def overwrite(path, start=0):
@@ -50,13 +51,26 @@ def test_an_index_damaged_while_in_use_is_rebuilt(memory, ana, folder, damage):
     assert not list(folder.glob("index/*"))
 
 
-def test_a_dead_processs_corrupt_shard_is_cleared_away(closed, open_memory):
-    (closed / "index" / "dead").mkdir(parents=True)
-    (closed / "index" / "dead" / "segment").write_bytes(b"\xa5" * 100)
-    (closed / "index" / "dead.lock").touch()
-    (closed / "index" / "dead-with-no-lock").mkdir()
-    assert "mat" in open_memory(path=closed).scope("ana").recall("spare key").text
-    assert not list(closed.glob("index/dead*"))
+def test_dead_processes_shards_are_cleared_away_and_nothing_else_is(closed, open_memory):
+    index, old, lookalike = closed / "index", "a" * 32, "b" * 32
+    dead = [f"{signed('c' * 32)}/segment", f"{signed('c' * 32)}.lock", f"{signed('d' * 32)}/x"]
+    dead += [f"{old}/edge_config.json", f"{old}.lock"]
+    theirs = ["notes/draft.txt", "notes.lock", "a.txt", "shard/edge_config.json", "shard.lock"]
+    theirs += [f"{lookalike}/photo.jpg", f"{lookalike}.lock", f"{'e' * 32}-12345678/x", "é-1/x"]
+    theirs += [f"{signed('c' * 32)} copy/segment", "../open.lock", "../elsewhere/x"]
+    for name in dead + theirs:
+        (index / name).parent.mkdir(parents=True, exist_ok=True)
+        (index / name).write_text("mine")
+    (index / signed("f" * 32)).symlink_to(closed / "elsewhere")
+
+    memory = open_memory(path=closed)
+    ana = memory.scope("ana")
+    ana.forget(ana.recall("spare key").items[0].id)
+    ana.erase()
+    memory.flush()
+    memory.close()
+    assert [name for name in dead if (index / name).exists()] == []
+    assert {(index / name).read_text() for name in theirs} == {"mine"}
 
 
 def test_an_index_that_cannot_be_made_degrades_recall(closed, open_memory):

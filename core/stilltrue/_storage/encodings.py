@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stilltrue._models.vectors import Vectors
 
@@ -51,7 +52,7 @@ class Encodings:
         else:
             self._matrix[row] = vector
 
-    def extend(self, keys: Sequence[int], vectors: Vectors) -> None:
+    def extend(self, keys: Sequence[int], vectors: NDArray[np.floating]) -> None:
         """Takes keys that it doesn't have."""
         if not keys:
             return

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from stilltrue._models.vectors import Vectors
 from stilltrue._storage.encodings import Encodings
 from stilltrue._storage.ledger import claims, lookups, scopes
+from stilltrue._storage.ledger.columns import Halves
 from stilltrue._storage.ledger.database import Connection
 from stilltrue._storage.ledger.statements import ALL, in_chunks
 from stilltrue._storage.records import (
@@ -27,7 +28,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 Connect = Callable[[], AbstractContextManager[Connection]]
-ReadEncodings = Callable[[Connection, StoredScope], tuple[list[int], Vectors]]
+ReadEncodings = Callable[[Connection, StoredScope], tuple[list[int], Halves]]
 
 
 class _OnDemand(Mapping[K, V]):

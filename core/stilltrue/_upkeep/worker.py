@@ -210,9 +210,10 @@ class Worker:
 
     def _record_failure(self, held: Sequence[Job], error: Exception) -> None:
         cause = _cause(error)
+        asked = timedelta(seconds=getattr(error, "retry_after", None) or 0)
         with self._ledger.write() as connection:
             for job in held:
-                retry_at = self._now() + _FIRST_RETRY * 4 ** min(job.attempts, ATTEMPTS)
+                retry_at = self._now() + max(asked, _FIRST_RETRY * 4 ** min(job.attempts, ATTEMPTS))
                 gave_up = job.attempts + 1 >= ATTEMPTS
                 jobs.fail(connection, job, self._name, cause, None if gave_up else retry_at)
 

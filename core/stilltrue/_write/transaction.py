@@ -90,14 +90,14 @@ class Transaction(Edits):
 
 
 class Transactions:
-    """Opens scopes to read or write. `on_commit` takes a scope's name, and whether it got jobs."""
+    """Opens scopes to read or write."""
 
     def __init__(
         self,
         views: Views,
         now: Callable[[], datetime],
         embedder: CheckedEmbedder,
-        on_commit: Callable[[str, bool], None],
+        on_commit: Callable[[Transaction], None],
     ) -> None:
         self.now = now
         self.reading = views.reading
@@ -113,4 +113,4 @@ class Transactions:
             transaction = Transaction(connection, view, now, self._embedder)
             yield transaction
             transaction.save()
-        self._on_commit(name, transaction.has_jobs)
+        self._on_commit(transaction)

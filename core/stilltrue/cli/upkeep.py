@@ -144,7 +144,7 @@ def fetch() -> None:
     from stilltrue._models.tokenizer import has_vocabulary
 
     for model in (minilm.MODEL, deberta.MODEL):
-        model.fetched()
+        model.fetched(patient=True)
     output.say(f"The models are in {cache_folder()}.")
     if not has_vocabulary():
         raise ModelError("the tokenizer's vocabulary can't be downloaded.")

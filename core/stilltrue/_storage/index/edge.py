@@ -1,18 +1,15 @@
 """The embedded engine: a private, disposable Qdrant Edge shard."""
 
-import os
 import shutil
-import tempfile
-import uuid
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import qdrant_edge as edge
-from filelock import FileLock, Timeout
 
 from stilltrue._storage.index.engine import Keywords, Point, Search, payload_of, tenant, tenants
+from stilltrue._storage.index.folders import OwnFolder
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,6 +17,8 @@ T = TypeVar("T")
 # Edge writes through memory maps, where a full disk is not an error but a fatal signal.
 _SPARE_BYTES = 32 * 2**20
 _TOLERATED_DEAD_POINTS = 100_000
+# Merging segments stalls the process, so none grows past this.
+_SEGMENT_KILOBYTES = 24_000
 
 
 def _unpanicked(method: Callable[P, T]) -> Callable[P, T]:
@@ -38,46 +37,59 @@ def _unpanicked(method: Callable[P, T]) -> Callable[P, T]:
 
 
 class EdgeEngine:
-    """One process's shard, in a folder of its own under `parent`."""
+    """Opens the shard in `folder`, or makes one there. Closing it removes the folder."""
 
-    def __init__(self, parent: Path, dimensions: int) -> None:
-        parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        remove_abandoned_shards(parent)
-        _require_room(parent)
-        self._dimensions = dimensions
+    def __init__(self, folder: OwnFolder, dimensions: int) -> None:
+        self.folder = folder
+        self.dimensions = dimensions
         self._added = 0
-        self._folder = parent / uuid.uuid4().hex
-        # The system frees the lock when the process dies, which is how others know.
-        self._alive = FileLock(self._folder.with_suffix(".lock"), thread_local=False)
-        self._alive.acquire()
+        self._is_open = False
         try:
-            self._create(dimensions)
+            _require_room(folder.path)
+            self._open()
         except BaseException:
-            _remove(self._folder, self._alive)
+            folder.remove()
             raise
 
+    @property
+    def is_gone(self) -> bool:
+        """Any process may remove it, to be rid of what was forgotten."""
+        return not self._is_open or self.folder.is_gone
+
     @_unpanicked
-    def _create(self, dimensions: int) -> None:
-        self._folder.mkdir(mode=0o700)
-        config = edge.EdgeConfig(
-            vectors={"dense": edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
-            sparse_vectors={"keywords": edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
-            max_search_threads=1,  # more hang after a fork
-            wal_enabled=False,
-        )
-        self._shard = edge.EdgeShard.create(str(self._folder), config)
-        create_index = edge.UpdateOperation.create_field_index
-        self._shard.update(create_index("tenant", edge.KeywordIndexParams(is_tenant=True)))
-        self._shard.update(create_index("episode", edge.PayloadSchemaType.Integer))
-        self._shard.update(create_index("at", edge.PayloadSchemaType.Float))
-        self._shard.update(create_index("marks", edge.PayloadSchemaType.Keyword))
+    def _open(self, *, purging: bool = False) -> None:
+        path, config = self.folder.shard, _config(self.dimensions, purging=purging)
+        if path.exists():
+            self._shard = edge.EdgeShard.load(str(path), config)
+        else:
+            path.mkdir()
+            self._shard = edge.EdgeShard.create(str(path), config)
+            for name, index in _indexes().items():
+                self._shard.update(edge.UpdateOperation.create_field_index(name, index))
+        self._is_open = True
+
+    @_unpanicked
+    def compact(self) -> None:
+        """Puts the points in segments that open at once, whatever their size."""
+        _require_room(self.folder.path, 2_000 * _SEGMENT_KILOBYTES)
+        self._shard.optimize()
+
+    @_unpanicked
+    def finish(self, *, purge: bool) -> None:
+        """Closes the shard and leaves its files. With `purge`, they hold no deleted point."""
+        if purge:
+            self._shut()
+            self._open(purging=True)
+            self.compact()
+        self._shard.flush()
+        self._shut()
 
     def delete(self, scope_key: int, episode_keys: Sequence[int]) -> None:
         self._delete(edge.FieldCondition("episode", match=edge.MatchAny(list(episode_keys))))
 
     @_unpanicked
     def add(self, scope_key: int, points: Sequence[Point]) -> None:
-        _require_room(self._folder, 8 * self._dimensions * len(points))
+        _require_room(self.folder.path, 8 * self.dimensions * len(points))
         converted = [_point(scope_key, point) for point in points]
         self._shard.update(edge.UpdateOperation.upsert_points(converted))
         self._added += len(points)
@@ -100,36 +112,54 @@ class EdgeEngine:
 
     @_unpanicked
     def close(self) -> None:
-        try:
+        self.folder.remove()  # first, so that nothing is written out only to be deleted
+        self._shut()
+
+    def _shut(self) -> None:
+        was_open, self._is_open = self._is_open, False
+        if was_open:
             self._shard.close()
-        finally:
-            _remove(self._folder, self._alive)
 
     @_unpanicked
     def _delete(self, condition: edge.FieldCondition) -> None:
-        _require_room(self._folder)
+        _require_room(self.folder.path)
         matching = edge.Filter(must=[condition])
         self._shard.update(edge.UpdateOperation.delete_points_by_filter(matching))
 
 
-def temporary_parent() -> Path:
-    """For a store with no folder. The name is fixed, so that dead processes' shards are found."""
-    user = os.getuid() if hasattr(os, "getuid") else None
-    parent = Path(tempfile.gettempdir(), f"stilltrue-index-{user or 0}")
-    parent.mkdir(mode=0o700, exist_ok=True)
-    if user is not None and parent.lstat().st_uid != user:
-        raise PermissionError(f"{parent} belongs to another user")
-    return parent
+def _config(dimensions: int, *, purging: bool) -> edge.EdgeConfig:
+    # The ledger keeps vectors at half precision too. With no graph, every search is exact.
+    dense = edge.EdgeVectorParams(
+        dimensions,
+        edge.Distance.Dot,
+        datatype=edge.VectorStorageDatatype.Float16,
+        hnsw_config=edge.HnswIndexConfig(0, 4, 2**30, max_indexing_threads=1, payload_m=0),
+        memory=edge.Memory.Cold,
+    )
+    sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, memory=edge.Memory.Cold)
+    return edge.EdgeConfig(
+        vectors={"dense": dense},
+        sparse_vectors={"keywords": sparse},
+        optimizers=edge.EdgeOptimizersConfig(
+            deleted_threshold=0.0 if purging else 0.2,
+            vacuum_min_vector_number=0 if purging else 1_000,
+            default_segment_number=1,
+            max_segment_size=_SEGMENT_KILOBYTES,
+            indexing_threshold=1,
+        ),
+        max_search_threads=1,  # more hang after a fork
+        wal_enabled=False,
+    )
 
 
-def remove_abandoned_shards(parent: Path) -> None:
-    for path in {each.with_suffix(".lock") for each in parent.glob("*")}:
-        lock = FileLock(path, timeout=0)
-        try:
-            lock.acquire()
-        except Timeout:
-            continue  # its process is alive
-        _remove(path.with_suffix(""), lock)
+def _indexes() -> dict[str, Any]:
+    on_disk = edge.Memory.Cold
+    return {
+        "tenant": edge.KeywordIndexParams(is_tenant=True, memory=on_disk),
+        "episode": edge.IntegerIndexParams(lookup=True, range=False, memory=on_disk),
+        "at": edge.FloatIndexParams(memory=on_disk),
+        "marks": edge.KeywordIndexParams(memory=on_disk),
+    }
 
 
 def _require_room(folder: Path, needed: int = 0) -> None:
@@ -140,12 +170,6 @@ def _require_room(folder: Path, needed: int = 0) -> None:
         raise RuntimeError(f"the shard's folder has gone ({error.strerror})") from error
     if free < _SPARE_BYTES + needed:
         raise RuntimeError(f"the disk has under {_SPARE_BYTES >> 20} MB to spare")
-
-
-def _remove(folder: Path, lock: FileLock) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    lock.release()
-    Path(lock.lock_file).unlink(missing_ok=True)
 
 
 def _point(scope_key: int, point: Point) -> edge.Point:

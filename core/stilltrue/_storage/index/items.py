@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from stilltrue._storage.index import keywords
-from stilltrue._storage.index.edge import EdgeEngine, temporary_parent
+from stilltrue._storage.index import folders, keywords
+from stilltrue._storage.index.edge import EdgeEngine
 from stilltrue._storage.index.engine import Embedding, Point, Search
 from stilltrue._storage.ledger.database import Connection, Ledger
 from stilltrue._storage.ledger.state import items
@@ -20,6 +20,7 @@ from stilltrue._storage.ledger.statements import in_chunks
 from stilltrue._storage.records import episode_key_of, passage_key
 from stilltrue.errors import StoreError
 
+ITEMS = "items"  # what the folders of these shards hold
 _LOADED_PREFIXES = 256
 _ITEMS_PER_STEP = 128
 logger = logging.getLogger(__name__)
@@ -96,10 +97,12 @@ class ItemIndex:
                     logger.warning("The discarded index didn't close cleanly: %s", error)
 
     def _search(self, prefix: Namespace, searches: Sequence[Search]) -> Hits:
+        if self._engine and self._engine.is_gone:  # a scope was erased
+            self.close()
         if self._engine is None:
-            self._engine = EdgeEngine(
-                self._folder or temporary_parent(), self._embedding.dimensions
-            )
+            parent = self._folder or folders.temporary_parent()
+            folders.remove_abandoned(parent)
+            self._engine = EdgeEngine(folders.OwnFolder(parent, ITEMS), self._embedding.dimensions)
         corpus = self._corpora.pop(prefix, None) or _Corpus(next(self._numbers))
         self._corpora[prefix] = corpus
         if len(self._corpora) > _LOADED_PREFIXES:

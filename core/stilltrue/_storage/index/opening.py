@@ -9,7 +9,8 @@ from typing import Protocol
 from stilltrue._storage.index.embedded import EmbeddedIndex
 from stilltrue._storage.index.engine import Search
 from stilltrue._storage.index.server import ServerIndex, identify
-from stilltrue._storage.ledger.database import Ledger
+from stilltrue._storage.ledger.columns import Halves
+from stilltrue._storage.ledger.database import Connection, Ledger
 from stilltrue._storage.records import StoredScope
 from stilltrue.errors import StoreError
 from stilltrue.servers import Qdrant
@@ -22,6 +23,12 @@ class Index(Protocol):
         self, scope: StoredScope, dimensions: int, searches: Sequence[Search]
     ) -> list[dict[int, float]]:
         """For each search, the scores by point key, as of `scope.version` or later."""
+
+    def encodings(self, connection: Connection, scope: StoredScope) -> tuple[list[int], Halves]:
+        """The keys and encodings of the scope's claims. This alone may be called in a write."""
+
+    def note(self, scope: StoredScope, changed: int, size: int) -> None:
+        """Hears that a write has changed so many episodes, of a scope that has `size`."""
 
     def apply(self, scope: StoredScope) -> None:
         """Applies the scope's changes now, so that what was deleted leaves the index."""

@@ -14,7 +14,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from stilltrue._storage.index.engine import Cursor, Embedding, Search, UnreachableError, points_of
-from stilltrue._storage.ledger import changes, scopes, settings
+from stilltrue._storage.ledger import changes, claims, scopes, settings
+from stilltrue._storage.ledger.columns import Halves
 from stilltrue._storage.ledger.database import Connection, Ledger
 from stilltrue._storage.records import StoredScope
 from stilltrue.errors import StoreError
@@ -34,7 +35,7 @@ logger = logging.getLogger(__name__)
 
 
 class ServerIndex:
-    """`on_lag` takes the name of a scope that a search had no time to bring up to date."""
+    """`on_lag` takes the name of a scope whose changes are to be sent in the background."""
 
     def __init__(self, ledger: Ledger, qdrant: Qdrant, on_lag: Callable[[str], None]) -> None:
         self._ledger = ledger
@@ -71,6 +72,12 @@ class ServerIndex:
             self._on_lag(scope.name)
             raise StoreError("The index is still catching up. Call flush() to wait for it.")
         return results
+
+    def encodings(self, connection: Connection, scope: StoredScope) -> tuple[list[int], Halves]:
+        return claims.all_encodings(connection, scope)
+
+    def note(self, scope: StoredScope, changed: int, size: int) -> None:
+        self._on_lag(scope.name)
 
     def apply(self, scope: StoredScope) -> None:
         for key in list(self._unerased):

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from stilltrue._models.vectors import Vectors
 from stilltrue._storage.ledger import decisions, episodes, scopes
-from stilltrue._storage.ledger.columns import pack, unpack
+from stilltrue._storage.ledger.columns import Halves, pack, unpack
 from stilltrue._storage.ledger.schema import claims, links
 from stilltrue._storage.ledger.statements import in_chunks, listed, upsert
 from stilltrue._storage.records import (
@@ -143,18 +143,18 @@ def bundles(connection: sa.Connection, scope: StoredScope, episode_keys: list[in
     ]
 
 
-def encodings(connection: sa.Connection, episode_keys: Iterable[int]) -> tuple[list[int], Vectors]:
+def encodings(connection: sa.Connection, episode_keys: Iterable[int]) -> tuple[list[int], Halves]:
     """The keys of those episodes' claims that have an encoding, and one row for each."""
     rows = [
         row
         for keys in in_chunks(episode_keys)
         for row in connection.execute(_ENCODINGS, {"keys": keys})
     ]
-    numbers = unpack(b"".join(blob for _, blob in rows))
+    numbers = np.frombuffer(b"".join(blob for _, blob in rows), "<f2")
     return [key for key, _ in rows], numbers.reshape(len(rows), -1 if rows else 0)
 
 
-def all_encodings(connection: sa.Connection, scope: StoredScope) -> tuple[list[int], Vectors]:
+def all_encodings(connection: sa.Connection, scope: StoredScope) -> tuple[list[int], Halves]:
     return encodings(connection, scopes.changed_since(connection, scope, 0))
 
 

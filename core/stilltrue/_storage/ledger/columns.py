@@ -4,8 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from stilltrue._models.vectors import Vectors
+
+Halves = NDArray[np.float16]  # vectors as they are stored
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -61,11 +61,24 @@ def changed_since(
     return sorted(connection.scalars(_CHANGED, given))
 
 
+def nonce(connection: sa.Connection, scope: StoredScope, version: int) -> int:
+    """That of the last write to change anything, up to that version."""
+    earlier = sa.select(writes.c.nonce).where(
+        writes.c.scope_key == scope.key, writes.c.version <= version
+    )
+    return connection.scalar(earlier.order_by(writes.c.version.desc()).limit(1)) or 0
+
+
 _BURIED = sa.select(tombstones.c.digest).where(tombstones.c.scope_key == sa.bindparam("scope_key"))
+_COUNT_BURIED = sa.select(sa.func.count()).select_from(_BURIED.subquery())
 
 
 def buried(connection: sa.Connection, scope: StoredScope) -> frozenset[bytes]:
     return frozenset(connection.scalars(_BURIED, {"scope_key": scope.key}))
+
+
+def count_buried(connection: sa.Connection, scope: StoredScope) -> int:
+    return connection.scalar(_COUNT_BURIED, {"scope_key": scope.key}) or 0
 
 
 def bury(connection: sa.Connection, scope: StoredScope, digests: Iterable[bytes]) -> None:

@@ -57,7 +57,7 @@ class SQLite:
     def opening(self) -> AbstractContextManager[object]:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # SQLite doesn't wait when two processes switch a new file to WAL at once.
-        return FileLock(self._folder / "open.lock")
+        return FileLock(self._folder / f"{FILE_NAME}-open.lock")
 
     def queue(self) -> AbstractContextManager[object]:
         # SQLite's own wait polls, so this process's threads queue here instead.
@@ -66,7 +66,7 @@ class SQLite:
     @contextmanager
     def mutex(self, number: int, outer: sa.Connection | None) -> Iterator[None]:
         shared = number and 1 + number % _LOCK_FILES
-        with FileLock(self._folder / f"mutex-{shared}.lock", timeout=READ_SECONDS):
+        with FileLock(self._folder / f"{FILE_NAME}-mutex-{shared}.lock", timeout=READ_SECONDS):
             yield
 
     def scrub(self) -> None:
