@@ -68,6 +68,8 @@ class Episode:
     at: datetime
     faded: bool = False
     status: Status = Status.CURRENT
+    metadata: Mapping[str, str | int | float | bool] = field(default_factory=dict, hash=False)
+    expires: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -13,6 +13,7 @@ from stilltrue._beliefs.history import history
 from stilltrue._messages import Messages, is_one_message, read_messages
 from stilltrue._parts import Parts
 from stilltrue._recall import listing
+from stilltrue._recall.bounds import checked_bounds
 from stilltrue._recall.entry import Documents, document_entries
 from stilltrue._recall.recall import Request, item_of
 from stilltrue._recall.render import in_reading_order
@@ -74,10 +75,14 @@ class Scope:
         speaker: str | None = None,
         documents: Documents = (),
         outages: Iterable[str] = (),
+        where: Mapping[str, Any] | None = None,
+        since: When | None = None,
+        until: When | None = None,
     ) -> Context:
         """What bears on a question or a conversation, in at most `budget` tokens.
 
         `speaker` is who asks. `outages` tell the model which of your own sources are down.
+        `where`, `since` and `until` keep to the messages with that metadata, or of that time.
         """
         notices = [outages] if isinstance(outages, str) else outages
         request = Request(
@@ -86,6 +91,7 @@ class Scope:
             is_conversation=not is_one_message(query),
             budget=_arguments.checked_count(budget, "`budget`"),
             as_of=_arguments.optional_time(as_of, "`as_of`"),
+            bounds=checked_bounds(since, until, where),
             speaker=_arguments.optional_name(speaker, "`speaker`"),
             documents=document_entries(documents),
             outages=[_arguments.checked_words(notice, "An outage") for notice in notices],
@@ -94,22 +100,34 @@ class Scope:
         self._parts.uses.record(context)
         return context
 
-    def episodes(self, *, thread: str | None = None) -> Iterator[Episode]:
-        """The kept messages, oldest first."""
-        return listing.episodes(
-            self._parts.views,
-            self._parts.now,
-            self.name,
-            _arguments.optional_name(thread, "`thread`"),
+    def brief(self, *, budget: int = 500) -> Context:
+        """Who this is, what always applies, what is open, and where the last conversation ended."""
+        request = Request(
+            scopes=(self.name, *self.shared),
+            conversation=(),
+            is_conversation=False,
+            is_brief=True,
+            budget=_arguments.checked_count(budget, "`budget`"),
         )
+        return self._parts.recaller.recall(request)
 
-    def beliefs(self, *, status: Status | str | None = None) -> Iterator[Belief]:
-        """The beliefs and values, oldest first."""
+    def episodes(
+        self, *, thread: str | None = None, where: Mapping[str, Any] | None = None
+    ) -> Iterator[Episode]:
+        """The kept messages, oldest first. `where` keeps to those with that metadata."""
+        parts, wanted = self._parts, _arguments.checked_where(where)
+        name = _arguments.optional_name(thread, "`thread`")
+        return listing.episodes(parts.views, parts.now, self.name, name, wanted)
+
+    def beliefs(
+        self, *, status: Status | str | None = None, where: Mapping[str, Any] | None = None
+    ) -> Iterator[Belief]:
+        """The beliefs and values, oldest first. `where` keeps to those of such messages."""
         if status is not None and status not in tuple(Status):
             raise InputError(f"`status` must be one of {', '.join(Status)}, not {status!r}.")
-        return listing.beliefs(
-            self._parts.views, self._parts.now, self.name, Status(status) if status else None
-        )
+        parts, wanted = self._parts, _arguments.checked_where(where)
+        held = Status(status) if status else None
+        return listing.beliefs(parts.views, parts.now, self.name, held, wanted)
 
     def timeline(self, query: str) -> list[Item]:
         """The events of one matter, such as "Alice's billing complaint", oldest first."""
@@ -228,6 +246,7 @@ class Scope:
     aobserve = twin(observe)
     aremember = twin(remember)
     arecall = twin(recall)
+    abrief = twin(brief)
     aepisodes = iterating_twin(episodes)
     abeliefs = iterating_twin(beliefs)
     atimeline = twin(timeline)

@@ -30,6 +30,10 @@ def expires_at(evidence: Sequence[StoredClaim]) -> datetime | None:
     return evidence[-1].claim.expires_at
 
 
+def has_expired(episode: StoredEpisode, moment: datetime) -> bool:
+    return episode.expires is not None and episode.expires <= moment
+
+
 def confidence(evidence: Sequence[StoredClaim]) -> float:
     is_contested = evidence[0].status is Status.CONTESTED
     return support(evidence) * (_CONTESTED_CONFIDENCE if is_contested else 1)
@@ -77,4 +81,5 @@ def belief_record(view: View, evidence: Sequence[StoredClaim], now: datetime) ->
 
 
 def episode_record(view: View, episode: StoredEpisode, now: datetime) -> Episode:
-    return episode.public(worst(status_at(view, each, now) for each in view.claims_in(episode.key)))
+    statuses = [status_at(view, each, now) for each in view.claims_in(episode.key)]
+    return episode.public(worst(statuses or [Status.EXPIRED] * has_expired(episode, now)))

@@ -52,9 +52,10 @@ def value_of(stored: StoredClaim) -> Any:
 
 def current(view: View, label: str, *, as_of: datetime | None = None) -> StoredClaim | None:
     """The newest claim with that label that holds, or that held at `as_of`."""
+    every = (view.claims[key] for key in (view.labels.get(label, ()) if as_of else ()))
     held = [
         stored
-        for stored in (view.claims[key] for key in view.labels.get(label, ()))
+        for stored in (every if as_of else view.held(label))
         if stored.status is not Status.RETRACTED
         and (as_of is None or stored.at <= as_of)
         and not any(

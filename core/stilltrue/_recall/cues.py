@@ -8,19 +8,26 @@ from datetime import datetime
 from stilltrue._messages import Message
 from stilltrue._models.heads import Heads
 from stilltrue._models.vectors import Vectors
+from stilltrue._recall.asking import Overview, gathers, overview_asked, sets_a_task, topic_of
+from stilltrue._recall.bounds import Bounds
 from stilltrue._recall.render import without_injected_memory
-from stilltrue._text.dates import Period, find_periods
+from stilltrue._storage.records import StoredClaim, StoredEpisode
+from stilltrue._storage.view import View
+from stilltrue._text.dates import Period
 from stilltrue._text.grammar import people, tokenize
+from stilltrue._text.ranges import asked_periods
 from stilltrue._text.words import content_stems, identifiers
 
 _MOST_CHARACTERS = 2_000
+_SHORT_TOPIC = 4
 _ASSISTANTS_WORDS = re.compile(
     r"\b(?:did|had|have) you (?:\w+ )?(?:say|said|tell|told|give|gave|given|write|wrote|recommend"
     r"|suggest|mention|advise|propose|list|share|provide|explain|send|sent|come up)"
     r"|\byou(?:['’](?:ve|d)| had| have)? (?:said|told|gave|wrote|recommended|suggested|mentioned"
     r"|advised|proposed|listed|shared|provided|explained|sent|came up)"
     r"|\byour (?:\w+ )?(?:recommendation|suggestion|advice|answer|tip)s?\b"
-    r"|\bthe assistant\b",
+    r"|\bthe assistant\b|\b(?:our|the) (?:previous|earlier|last) (?:chat|conversation|discussion)\b"
+    r"|\bwe (?:discussed|talked about)\b.*\b(?:remind|what was|recall)\b",
     re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|mine|we|our)\b", re.IGNORECASE)
@@ -50,7 +57,11 @@ _MOST_RECENT = re.compile(
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Cues:
-    """`subject` is the query without its speakers' names; `context` resolves a follow-up."""
+    """`subject` is the query without its speakers' names; `context` resolves a follow-up.
+
+    `topic` is what an `overview` is to be of. `domains` are those that the query touches on, and
+    `needs` those in which it asks for something that a taste would bear on.
+    """
 
     query: str
     subject: str
@@ -65,8 +76,25 @@ class Cues:
     asks_why: bool
     people: frozenset[str]
     in_conversation: frozenset[str]
+    overview: Overview | None
+    topic: str
+    gathers: bool
+    sets_a_task: bool
+    bounds: Bounds
     attributes: Mapping[str, float] = field(default_factory=dict)
     needs: Mapping[str, float] = field(default_factory=dict)
+    domains: Mapping[str, float] = field(default_factory=dict)
+    encoding: Vectors | None = None
+
+    def admits(self, episode: StoredEpisode) -> bool:
+        """The model already has what is in the conversation."""
+        is_present = bool(self.in_conversation) and episode.text.strip() in self.in_conversation
+        return not is_present and self.bounds.hold(episode)
+
+    def likeness(self, view: View, stored: StoredClaim) -> float:
+        if self.encoding is None or stored.key not in view.encodings:
+            return 0.0
+        return float(view.encodings[stored.key] @ self.encoding)
 
 
 def read_cues(
@@ -77,6 +105,7 @@ def read_cues(
     names: Iterable[str],
     speaker: str | None,
     now: datetime,
+    bounds: Bounds | None = None,
 ) -> Cues:
     texts = [without_injected_memory(message.text).strip() for message in conversation]
     spoken = [i for i, each in enumerate(conversation) if texts[i] and each.role != "system"]
@@ -92,31 +121,46 @@ def read_cues(
     is_follow_up = _LEANS_ON_CONTEXT.search(query) or not content_stems(query)
     earlier = [texts[i][:300] for i in spoken if i < last][-2:] if is_follow_up else []
     role = "assistant" if _ASSISTANTS_WORDS.search(query) else "user" if first_person else None
+    bounds, periods = bounds or Bounds(), asked_periods(query, now)
+    overview = None if periods or speakers - {speaker} else overview_asked(query)
+    topic = topic_of(query) if overview is Overview.SUMMARY else ""
+    is_past = bool(_ABOUT_THE_PAST.search(query) or bounds.since or bounds.until)
     return Cues(
         query=query,
-        subject=subject,
+        subject=topic if 0 < topic.count(" ") + bool(topic) <= _SHORT_TOPIC else subject,
         context=" ".join(earlier),
         asker=speaker,
         speakers=frozenset(speakers),
         role=role,
-        periods=tuple(find_periods(query, now)),
+        periods=tuple(periods),
         identifiers=frozenset(each for each in identifiers(query) if not each.isalpha()),
-        about_the_past=bool(_ABOUT_THE_PAST.search(query)),
+        about_the_past=is_past,
         wants_latest=bool(_MOST_RECENT.search(query)),
         asks_why=bool(_ASKS_WHY.search(query)),
         people=people(tokenize(subject, heads.common_words)),
         in_conversation=frozenset(texts if is_conversation else ()),
+        overview=overview,
+        topic=topic,
+        gathers=gathers(query),
+        sets_a_task=sets_a_task(query) and not (is_past or overview or role == "assistant"),
+        bounds=bounds,
     )
 
 
 def with_meaning(cues: Cues, encoding: Vectors, heads: Heads) -> Cues:
     """Adds which attribute the query asks about, and which standing preferences it implies."""
     reading = heads.read(cues.subject, encoding)
-    needs = {name: share for name, share in reading.need.above(0.15).items() if name != "none"}
+    domains = {name: share for name, share in reading.need.above(0.03).items() if name != "none"}
     # What happened, or what is so of someone else, is a matter of record and not of taste.
     is_of_another = bool(cues.speakers) and cues.asker not in cues.speakers
     is_request = not (cues.about_the_past or is_of_another) or _ASKS_ADVICE.search(cues.query)
-    return replace(cues, attributes=reading.attribute.above(0.1), needs=needs if is_request else {})
+    return replace(
+        cues,
+        attributes=reading.attribute.above(0.1),
+        needs={name: share for name, share in domains.items() if share >= 0.15 and is_request},
+        domains={} if is_of_another else domains,
+        encoding=encoding,
+    )
 
 
 def _shortened(text: str) -> str:

@@ -1,14 +1,27 @@
-"""Reads the application's own retrieval results, which are packed and never stored."""
+"""One line of a context, from memory or from the application's own retrieval results."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, TypeAlias
 
 from stilltrue._arguments import storable
 from stilltrue._text.sentences import Span
 from stilltrue.errors import InputError
 from stilltrue.records import Kind, Status
+
+
+class Section(StrEnum):
+    """The headings of a context, in their order."""
+
+    ALWAYS = "Always applies"
+    VALUES = "Values"
+    PROFILE = "Profile"
+    OPEN = "Open"
+    HISTORY = "History"
+    LAST = "Last conversation"
+    DOCUMENTS = "Documents"
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -37,6 +50,7 @@ class Entry:
     beliefs: tuple[str, ...] = ()
     episode_key: int = 0
     start: int = 0
+    section: Section | None = None  # where it isn't that of its kind
     struck: tuple[Span, ...] = ()  # in the episode's text
     shown: str | None = None  # its line, once that has been made
     companions: tuple["Entry", ...] = ()
@@ -48,6 +62,7 @@ class Entry:
     def covers(self, other: "Entry") -> bool:
         return (
             0 != self.episode_key == other.episode_key
+            and (other.status is not Status.CURRENT or self.status is Status.CURRENT)
             and self.start <= other.start
             and other.start + len(other.text) <= self.start + len(self.text)
         )

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
-from stilltrue._storage.records import is_claim
+from stilltrue._storage.records import episode_key_of, is_claim
+from stilltrue._storage.view import View
 
 MEANING_WEIGHT = 8.0
 KEYWORDS_WEIGHT = 3.2
@@ -16,6 +17,8 @@ RELATED_BELIEF = 0.15
 RELATED_TO_A_SPEAKER = 0.1
 BEST_RELATED = 0.3
 COVERAGE_WEIGHT = 0.45
+# A guess at the cosine of a hit that only its words found.
+_BELOW_THE_LAST = 0.8
 
 
 def meaning_score(cosine: float) -> float:
@@ -40,20 +43,24 @@ class Matches:
     limit: int
     names_a_speaker: bool = False
     meaning: dict[int, float] = field(default_factory=dict)
+    unlisted: dict[str, float] = field(default_factory=dict)  # by kind, the last cosine found
     keywords: dict[int, float] = field(default_factory=dict)
     linked: dict[int, float] = field(default_factory=dict)
     dated: set[int] = field(default_factory=set)
     hits: dict[int, dict[str, float]] = field(default_factory=dict)
 
-    def related(self, documents: int) -> dict[int, dict[str, float]]:
+    def related(self, view: View) -> dict[int, dict[str, float]]:
         """The score's parts for each hit that has anything to do with the query."""
+        documents = len(view.episodes)
         rare, terms = rare_word_score(documents), max(self.terms, 1.0)
-        unlisted = {claims: self._unlisted(claims) for claims in (False, True)}
         # A question about someone in the chat is about this memory, however it is worded.
         needed = RELATED_TO_A_SPEAKER if self.names_a_speaker else RELATED
         found, best = {}, 0.0
         for key in self.meaning.keys() | self.keywords.keys():
-            cosine = self.meaning.get(key, unlisted[is_claim(key)])
+            if (episode := view.episodes.get(episode_key_of(key))) is None:
+                continue  # the index may lag
+            kind = "claim" if is_claim(key) else "passage" if episode.role == "user" else "reply"
+            cosine = self.meaning.get(key, _BELOW_THE_LAST * self.unlisted.get(kind, 0.0))
             rare_words = self.keywords.get(key, 0.0) / rare
             relation = cosine + COVERAGE_WEIGHT * rare_words / terms
             if key in self.dated or (key not in self.meaning and rare_words >= terms / 3):
@@ -67,8 +74,3 @@ class Matches:
         # Among more messages, one is likelier to come close by chance.
         bar = RELATED + (BEST_RELATED - RELATED) * min(1.0, math.log10(max(documents, 1)) / 2.5)
         return found if best >= bar or self.names_a_speaker or not self.meaning else {}
-
-    def _unlisted(self, claims: bool) -> float:
-        """A guess at the cosine of a hit that only its words found."""
-        listed = [cosine for key, cosine in self.meaning.items() if is_claim(key) == claims]
-        return 0.8 * min(listed, default=0.0)

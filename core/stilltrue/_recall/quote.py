@@ -4,19 +4,23 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from stilltrue._beliefs.status import sources, status_at
-from stilltrue._beliefs.strikes import strikers, struck_spans
+from stilltrue._beliefs.status import has_expired, sources, status_at
+from stilltrue._beliefs.strikes import strikers, struck_spans, struck_words
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.rank import Parts
+from stilltrue._recall.referents import lead_in, person_meant, question_answered, sentences
 from stilltrue._storage.records import StoredClaim, StoredEpisode, worst
 from stilltrue._storage.view import View
-from stilltrue._text.sentences import Span, closing_question, overlap, trimmed
-from stilltrue._text.words import fingerprint, words
+from stilltrue._text.quoting import locate
+from stilltrue._text.sentences import Span, overlap, trimmed
+from stilltrue._text.words import content_stems, roots, words
 from stilltrue.records import Kind, Relation, Status
 
 # A belief from a message this short is quoted with all of it.
 _QUOTED_WHOLE = 140
 _SHORTEST_REMAINDER_WORDS = 4
+_ECHOED_WITHIN = 2
+_ENDED = (Status.SUPERSEDED, Status.EXPIRED)
 _SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
 
 
@@ -42,12 +46,20 @@ class Quoter:
         return [each for each in claims if overlap(each.claim.span, span)]
 
     def belief(self, stored: StoredClaim, parts: Parts) -> Entry:
+        """In its whole sentence, unless the rest of that can't be shown beside it."""
         episode = self._view.episodes[stored.episode_key]
-        span = stored.claim.span
-        is_alone = len(self._view.claims_of[episode.key]) == 1
-        if is_alone and len(episode.text) <= _QUOTED_WHOLE:
-            span = trimmed(episode.text, 0, len(episode.text))
-        entry = self._entry(episode, span, [stored], parts)
+        span, claims = stored.claim.span, [stored]
+        around = [each for each in sentences(episode.text) if overlap(each, span)] or [span]
+        start, end = min(span[0], around[0][0]), max(span[1], around[-1][1])
+        options = [(lead_in(episode.text, start), end), (start, end)]
+        if len(episode.text) <= _QUOTED_WHOLE and len(self._view.claims_of[episode.key]) == 1:
+            options.insert(0, trimmed(episode.text, 0, len(episode.text)))
+        for option in () if episode.faded else options:
+            within = self.claims_within(episode, option)
+            if self._stand_together(within, self.status(stored)):
+                span, claims = option, within
+                break
+        entry = self._entry(episode, span, claims, parts)
         entry.id, entry.kind = stored.belief_id, Kind.BELIEF
         if len(self._view.beliefs[stored.belief_id]) > 1:
             evidence = self._view.evidence(stored.belief_id)
@@ -57,18 +69,38 @@ class Quoter:
     def passage(
         self, episode: StoredEpisode, span: Span, claims: list[StoredClaim], parts: Parts
     ) -> list[Entry]:
-        """The passage whole if its beliefs stand alike, or else what lies between them."""
+        """Whole if its beliefs can stand together, or else the runs of sentences that can."""
         statuses = {self.status(each) for each in claims}
-        if Status.RETRACTED in statuses:
-            return []
-        if len(statuses) > 1:
-            gaps = _gaps(episode.text, span, claims)
-            return [self._entry(episode, gap, claims, parts, states=False) for gap in gaps]
-        return [self._entry(episode, span, claims, parts)]
+        if len(statuses) <= 1 and Status.RETRACTED not in statuses:
+            return [self._entry(episode, span, claims, parts)]
+        if self._stand_together(claims, Status.CURRENT):
+            return [self._entry(episode, span, claims, parts)]
+        runs: list[Span] = []
+        is_open = False
+        for start, end in (each for each in sentences(episode.text) if overlap(each, span)):
+            within = [each for each in claims if overlap(each.claim.span, (start, end))]
+            if fits := not within or self._stand_together(within, Status.CURRENT):
+                runs.append((runs.pop()[0] if is_open else start, end))
+            is_open = fits
+        return [
+            self._entry(episode, run, self.claims_within(episode, run), parts)
+            for run in runs
+            if len(words(episode.text[run[0] : run[1]])) >= _SHORTEST_REMAINDER_WORDS
+        ]
+
+    def _stand_together(self, claims: list[StoredClaim], status: Status) -> bool:
+        """Whether a line with that status can hold them all, with the ended ones struck."""
+        statuses = {self.status(each) for each in claims}
+        if status is Status.RETRACTED or status not in statuses:
+            return False
+        return statuses <= {status, *(() if status in _ENDED else _ENDED)}
 
     def whole(self, episode: StoredEpisode, span: Span, parts: Parts) -> list[Entry]:
         """The passage as it was said, under the worst status of its beliefs."""
-        return [self._entry(episode, span, self.claims_within(episode, span), parts)]
+        claims = self.claims_within(episode, span)
+        entry = self._entry(episode, span, claims, parts)
+        entry.status = worst(map(self.status, claims)) if claims else entry.status
+        return [entry]
 
     def successors(self, stored: StoredClaim) -> list[StoredClaim]:
         """What holds in its place, following each change to the next."""
@@ -103,15 +135,32 @@ class Quoter:
         return sorted(held, key=lambda each: each.order)
 
     def mark_if_echo(self, entry: Entry, outdated: list[StoredClaim]) -> None:
-        """An assistant's "You live in Cork" goes out of date with the belief that it repeats."""
-        if entry.role == "user" or entry.beliefs or not _SECOND_PERSON.search(entry.text):
+        """An assistant's "You live in Cork" goes out of date with the belief that it repeats.
+
+        `outdated` are those that the query found. Any that the entry replies to count as well.
+        """
+        if entry.role == "user" or entry.beliefs:
             return
-        said = f" {fingerprint(entry.text)} "
-        for stored in outdated:
-            held = [stored, *self.successors(stored)]
-            old, *new = (f" {fingerprint(each.claim.value)} " in said for each in held)
-            if old and not any(new):
-                entry.status, entry.until = self.status(stored), stored.valid_to
+        view = self._view
+        before = view.beside(view.episodes[entry.episode_key], -1, _ECHOED_WITHIN)
+        answered = [s for turn in before if turn.role == "user" for s in view.claims_in(turn.key)]
+        said = roots(content_stems(entry.text))
+        is_personal = bool(_SECOND_PERSON.search(entry.text))
+        for stored in dict.fromkeys([*answered, *outdated]):
+            status = self.status(stored)
+            for struck in struck_words(view, stored.belief_id, self._moment, past=self._past):
+                if (is_personal or stored in answered) and (at := locate(struck, entry.text)):
+                    entry.struck += ((entry.start + at[0], entry.start + at[1]),)
+            if status not in (Status.SUPERSEDED, Status.RETRACTED):
+                continue
+            old = roots(content_stems(stored.claim.value))
+            whole = roots(content_stems(stored.claim.text))
+            new = roots(content_stems(" ".join(s.claim.text for s in self.successors(stored))))
+            changed = (old - new) or (whole - new)
+            is_near = stored in answered or (is_personal and entry.at and stored.at <= entry.at)
+            repeats = changed & said if stored in answered else changed <= said
+            if changed and repeats and (is_near or whole <= said) and not (new - whole) & said:
+                entry.status, entry.until = worst((entry.status, status)), stored.valid_to
 
     def _is_said(self, stored: StoredClaim) -> bool:
         return not self._past or stored.began <= self._moment
@@ -125,20 +174,15 @@ class Quoter:
                     yield self._view.claims[other]
 
     def _entry(
-        self,
-        episode: StoredEpisode,
-        span: Span,
-        claims: list[StoredClaim],
-        parts: Parts,
-        *,
-        states: bool = True,
+        self, episode: StoredEpisode, span: Span, claims: list[StoredClaim], parts: Parts
     ) -> Entry:
+        view = self._view
         entry = Entry(
             id=episode.id,
             kind=Kind.EPISODE,
             text=episode.text[span[0] : span[1]],
             parts=parts,
-            scope=self._view.scope.name,
+            scope=view.scope.name,
             role=episode.role,
             name=episode.name,
             at=episode.at,
@@ -146,33 +190,25 @@ class Quoter:
             episode_key=episode.key,
             start=span[0],
         )
-        for stored in claims:
-            if (status := self.status(stored)) is not Status.CURRENT:
-                entry.status = worst((entry.status, status))
+        statuses = [self.status(stored) for stored in claims]
+        has_live = not set(statuses) <= set(_ENDED)
+        notes = []
+        for stored, status in zip(claims, statuses, strict=True):
+            if has_live and status in _ENDED:
+                entry.struck += (stored.claim.span,)
+                continue
+            entry.status = worst((entry.status, status))
             if status is Status.SUPERSEDED and stored.valid_to:
                 entry.until = min(stored.valid_to, entry.until or stored.valid_to)
-            for start, end in struck_spans(self._view, stored, self._moment, past=self._past):
+            for start, end in struck_spans(view, stored, self._moment, past=self._past):
                 entry.struck += ((stored.claim.start + start, stored.claim.start + end),)
-            if states:
-                entry.beliefs += (stored.belief_id,)
-                for note in (stored.claim.note, self._question_before(episode, stored)):
-                    if note and note not in (entry.note or ""):
-                        entry.note = f"{entry.note}; {note}" if entry.note else note
+            entry.beliefs += (stored.belief_id,)
+            notes.append(stored.claim.note)
+        if not claims and has_expired(episode, self._moment):
+            entry.status = Status.EXPIRED
+        is_answer = any(stored.claim.features.answers for stored in claims)
+        if episode.role == "user":
+            question = question_answered(view, episode, is_answer=is_answer)
+            notes += [question and f"asked: {question}", person_meant(view, episode, span)]
+        entry.note = "; ".join(dict.fromkeys(filter(None, notes))) or None
         return entry
-
-    def _question_before(self, episode: StoredEpisode, stored: StoredClaim) -> str | None:
-        """It isn't stored with the answer, so that erasing it leaves no copy."""
-        for turn in self._view.beside(episode, -1, 1) if stored.claim.features.answers else ():
-            is_anothers = (turn.role, turn.name) != (episode.role, episode.name)
-            if is_anothers and (question := closing_question(turn.text)):
-                return f"asked: {question}"
-        return None
-
-
-def _gaps(text: str, span: Span, claims: list[StoredClaim]) -> Iterator[Span]:
-    start = span[0]
-    cuts = sorted(each.claim.span for each in claims)
-    for cut_start, cut_end in [*cuts, (span[1], span[1])]:
-        if len(words(text[start:cut_start])) >= _SHORTEST_REMAINDER_WORDS:
-            yield trimmed(text, start, cut_start)
-        start = max(start, cut_end)

@@ -17,6 +17,7 @@ from stilltrue._storage.records import (
     passage_key,
 )
 from stilltrue._storage.view import View
+from stilltrue._text.ranges import RANGE
 from stilltrue._text.words import identifiers
 
 Parts = dict[str, float]
@@ -37,6 +38,8 @@ LATEST_BOOST = 1.0
 LENGTH_WEIGHT = 1.0
 FULL_LENGTH = 300
 QUESTION_COST = 0.3
+GENERAL_COST = 5.0
+_PARTICULAR = 400  # characters: a longer reply is an explanation
 _SHORT_TURN = 60
 _FURTHEST_IN_A_BURST = 6
 _PAUSE = timedelta(hours=12)
@@ -45,6 +48,10 @@ _DAY = 86_400
 
 def total(parts: Parts) -> float:
     return sum(parts.values())
+
+
+def is_explanation(episode: StoredEpisode) -> bool:
+    return episode.role == "assistant" and len(episode.text) > _PARTICULAR
 
 
 class Ranking:
@@ -62,6 +69,7 @@ class Ranking:
     ) -> None:
         self._view, self._cues, self._moment, self._past = view, cues, moment, past
         self._hits, self._linked = hits, linked
+        self._is_ranged = any(period.unit == RANGE for period in cues.periods)
         self._own = {key: total(parts) for key, parts in hits.items()}
         self._lent = self._lent_to_neighbours()
         self._sittings: dict[tuple[str | None, date], float] = defaultdict(float)
@@ -105,15 +113,27 @@ class Ranking:
             parts["speaker"] = SPEAKER_BOOST
         elif episode.role == cues.role and not cues.speakers:
             parts["speaker"] = SPEAKER_BOOST if cues.role == "assistant" else ROLE_BOOST
+        if is_explanation(episode) and cues.role != "assistant":
+            # A model can explain a thing again. It can't know what it did, or what it was told.
+            size = (len(episode.text) - _PARTICULAR) / _PARTICULAR
+            parts["general"] = -GENERAL_COST * min(1.0, size)
         if cues.periods:
-            parts["date"] = PERIOD_BOOST * closeness(episode.at, cues)
+            parts["date"] = PERIOD_BOOST * (closeness(episode.at, cues) - self._is_ranged)
         if cues.identifiers and not cues.identifiers.isdisjoint(identifiers(text)):
             parts["identifier"] = IDENTIFIER_BOOST
         return parts
 
     def _lent_to_neighbours(self) -> dict[int, float]:
         lent: dict[int, float] = defaultdict(float)
-        for key in heapq.nlargest(LENDERS, self._own, key=lambda key: (self._own[key], key)):
+        episodes, is_theirs = self._view.episodes, self._cues.role == "assistant"
+        own = [
+            key
+            for key in self._own
+            if is_theirs or not is_explanation(episodes[episode_key_of(key)])
+        ]
+        lenders = heapq.nlargest(LENDERS, own, key=lambda key: (self._own[key], key))
+        self._view.prefetch(map(episode_key_of, lenders), around=_FURTHEST_IN_A_BURST)
+        for key in lenders:
             for neighbour, share in self._neighbours(key):
                 lent[neighbour] = max(lent[neighbour], share * self._own[key])
         return lent

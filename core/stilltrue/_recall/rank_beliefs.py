@@ -1,11 +1,10 @@
 """Ranks beliefs: by their words, by the attribute asked about, and by what a request implies."""
 
-import heapq
-
+from stilltrue._recall import standing
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.matches import Matches, meaning_score
 from stilltrue._recall.rank import Parts
-from stilltrue._storage.records import StoredClaim
+from stilltrue._storage.records import StoredClaim, episode_key_of
 from stilltrue._storage.view import View
 from stilltrue._text.grammar import About
 from stilltrue._text.words import word_set
@@ -13,12 +12,13 @@ from stilltrue._text.words import word_set
 BELIEF_BOOST = 0.2
 ATTRIBUTE_WEIGHT = 6.0
 NEED_WEIGHT = 6.5
-VITAL_NEED = 1.5
+SAFETY_WEIGHT = 8.0
+CONDITION_WEIGHT = 8.0
+GATHERING_BOOST = 0.8
 INSTRUCTION_BOOST = 2.5
 SUBJECT_WEIGHT = 1.0
 IMPLIED_FROM = 0.12
 _MOST_PER_TAG = 60
-_MOST_INSTRUCTIONS = 3
 _VAGUE = word_set("none event detail")
 _STANDING = word_set("taste favourite diet allergy condition trait habit hobby instruction goal")
 
@@ -28,7 +28,14 @@ def rank_beliefs(
 ) -> dict[int, Parts]:
     """The parts of each claim's score that depend on what it says, by claim key."""
     ranked = {key: dict(parts) for key, parts in hits.items()}
-    for key in hits.keys() | _tagged(view, cues):
+
+    def meaning(stored: StoredClaim) -> Parts:
+        cosine = matches.meaning.get(stored.key)
+        return {"meaning": meaning_score(cues.likeness(view, stored) if cosine is None else cosine)}
+
+    tagged = _tagged(view, cues)
+    view.prefetch(map(episode_key_of, tagged))
+    for key in hits.keys() | tagged:
         stored = view.claims[key]
         if not _is_speakers(stored, cues) and key not in hits:
             continue
@@ -36,28 +43,27 @@ def rank_beliefs(
         if key not in hits:
             if asked + implied < IMPLIED_FROM:
                 continue
-            ranked[key] = {"meaning": meaning_score(matches.meaning.get(key, 0.0))}
+            ranked[key] = meaning(stored)
         ranked[key].update(
             attribute=ATTRIBUTE_WEIGHT * asked,
             preference=NEED_WEIGHT * implied,
             subject=SUBJECT_WEIGHT * _subject_agreement(stored, cues),
         )
-    for stored in _instructions(view, cues):
-        ranked.setdefault(stored.key, {})["instruction"] = INSTRUCTION_BOOST
+    for stored, fit in standing.instructions(view, cues):
+        boost = INSTRUCTION_BOOST + CONDITION_WEIGHT * fit
+        ranked.setdefault(stored.key, meaning(stored))["instruction"] = boost
+    for stored, bearing in standing.hazards(view, cues):
+        if _is_speakers(stored, cues):
+            ranked.setdefault(stored.key, meaning(stored))["safety"] = SAFETY_WEIGHT * bearing
     for parts in ranked.values():
-        parts["belief"] = BELIEF_BOOST
+        parts["belief"] = GATHERING_BOOST if cues.gathers else BELIEF_BOOST
     return ranked
 
 
 def _tagged(view: View, cues: Cues) -> set[int]:
     tags = [f"attribute:{name}" for name in cues.attributes if name not in _VAGUE]
     tags += [f"need:{name}" for name in cues.needs]
-    found: set[int] = set()
-    for tag in tags:
-        found.update(heapq.nlargest(_MOST_PER_TAG, view.tags.get(tag, ())))
-    if cues.needs:  # however long ago it was said
-        found.update(view.tags.get("attribute:allergy", ()))
-    return found
+    return {key for tag in tags for key in view.newest(tag, _MOST_PER_TAG)}
 
 
 def _is_speakers(stored: StoredClaim, cues: Cues) -> bool:
@@ -79,9 +85,8 @@ def _implied(stored: StoredClaim, cues: Cues) -> float:
         return 0.0
     needs, attributes = features.needs, features.attributes
     domain = sum(share * needs.get(name, 0.0) for name, share in cues.needs.items())
-    standing = sum(share for name, share in attributes.items() if name in _STANDING)
-    vital = VITAL_NEED * attributes.get("allergy", 0.0) * cues.needs.get("food", 0.0) ** 0.5
-    return float(domain**0.5 * (0.25 + 0.75 * standing) * min(1.0, 4 * domain) + vital)
+    lasting = sum(share for name, share in attributes.items() if name in _STANDING)
+    return float(domain**0.5 * (0.25 + 0.75 * lasting) * min(1.0, 4 * domain))
 
 
 def _subject_agreement(stored: StoredClaim, cues: Cues) -> float:
@@ -92,16 +97,3 @@ def _subject_agreement(stored: StoredClaim, cues: Cues) -> float:
     if who:
         return -1.0 if cues.role == "user" or cues.people else 0.0
     return -0.5 if cues.people and stored.claim.features.about == About.SPEAKER else 0.0
-
-
-def _instructions(view: View, cues: Cues) -> list[StoredClaim]:
-    """How the user wants to be answered bears on every request."""
-    standing = [
-        stored
-        for stored in view.tagged("attribute:instruction")
-        if stored.role == "user"
-        and stored.valid_to is None
-        and stored.name in (None, cues.asker)
-        and stored.claim.features.attributes.get("instruction", 1.0) >= 0.7
-    ]
-    return heapq.nlargest(_MOST_INSTRUCTIONS, standing, key=lambda stored: stored.order)

@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from stilltrue._messages import Message
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.local import LocalModels
 from stilltrue._models.tokenizer import CountTokens
+from stilltrue._recall.asking import Overview
+from stilltrue._recall.bounds import Bounds
 from stilltrue._recall.cues import Cues, read_cues, with_meaning
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.pack import Packed, pack
@@ -29,13 +31,18 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
-    """`scopes` starts with the caller's own. `outages` are the caller's, such as a retriever."""
+    """`scopes` starts with the caller's own. `outages` are the caller's, such as a retriever.
+
+    One that `is_brief` has no conversation.
+    """
 
     scopes: Sequence[str]
     conversation: Sequence[Message]
     is_conversation: bool
     budget: int
     as_of: datetime | None = None
+    bounds: Bounds = field(default_factory=Bounds)
+    is_brief: bool = False
     speaker: str | None = None
     documents: Sequence[Entry] = ()
     outages: Sequence[str] = ()
@@ -63,18 +70,16 @@ class Recaller:
         self.ledger.require_open()
         try:
             found, status = self._find(request), ContextStatus.DEGRADED
-            brief = "Part of memory search is down, so something may be missing"
+            notice = "Part of memory search is down, so something may be missing"
         except StoreError as error:
             logger.warning("Memory is unavailable: %s", error)
             found, status = Found("", [], [str(error)]), ContextStatus.UNAVAILABLE
-            brief = "Memory is unavailable and can't be reached. Don't assume that nothing is known"
-        explained = [f"{brief}: {_shortened(problem)}" for problem in found.problems[:1]]
+            notice = (
+                "Memory is unavailable and can't be reached. Don't assume that nothing is known"
+            )
         entries = [*found.entries, *request.documents]
-        for notices in (
-            explained,
-            [f"{brief}."] * len(explained),
-            ["Memory is down."] * len(explained),
-        ):
+        # The cause may name a host, so it is for the application alone.
+        for notices in ([f"{notice}."], ["Memory is down."]) if found.problems else ([],):
             packed = request.pack(
                 entries,
                 budget=request.budget,
@@ -105,7 +110,9 @@ class Recaller:
             names=names,
             speaker=request.speaker,
             now=moment,
+            bounds=request.bounds,
         )
+        cues = replace(cues, overview=Overview.BRIEF) if request.is_brief else cues
         found = Found(cues.query, [], [])
         if not size:
             return found

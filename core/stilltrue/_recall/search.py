@@ -21,15 +21,19 @@ from stilltrue._storage.records import episode_key_of, is_claim, number_of
 from stilltrue._storage.view import View
 from stilltrue._text.grammar import tokenize
 from stilltrue._text.lexicon import ROLES
-from stilltrue._text.words import words
+from stilltrue._text.words import content_stems, words
 
 TOKENS_A_HIT = 12
 LINK_WEIGHT = 0.4
+LEADING_HITS = 3
+MOST_NAMES = 4
 _CONTEXT_WEIGHT = 0.6
 _ZONES = 6 * 3_600
 _LINKED_PER_NAME = 6
 # People tell of things a little after they happen.
 _TOLD_WITHIN = timedelta(days=7)
+_CONSIDERED_WHOLE = timedelta(days=8)
+_HAPPENING = content_stems("happened say said tell told talk discuss done going new anything")
 
 
 @dataclass(slots=True)
@@ -59,38 +63,68 @@ def search(
     as_of: datetime | None,
 ) -> Matches:
     limit = min(max(budget // TOKENS_A_HIT, 48), 1_000)
-    until = as_of.timestamp() if as_of else None
+    bounds = cues.bounds
+    since = bounds.since.timestamp() if bounds.since else None
+    until = min((each.timestamp() for each in (as_of, bounds.until) if each), default=None)
+
+    def within(kind: PointKind, query: Vectors | Keywords, most: int) -> Search:
+        return Search(kind, query, most, since, until, bounds.where)
+
+    def run(searches: list[Search]) -> list[dict[int, float]]:
+        results = index.search(view.scope, probe.dimensions, searches) if searches else []
+        view.prefetch(episode_key_of(key) for scores in results for key in scores)
+        return results
+
     terms = _terms(cues, _aliases_of_query(view, cues))
     queries: list[Vectors | Keywords] = [] if probe.vector is None else [probe.vector]
     queries += [terms] if terms.indices else []
-    kinds: list[tuple[PointKind, int]] = [("passage", limit), ("reply", limit)]
-    kinds += [("claim", limit // 3)] if view.claims else []
-    searches = [Search(kind, query, most, None, until) for kind, most in kinds for query in queries]
+    kinds: list[tuple[PointKind, int]] = [("passage", limit)]
+    if any(role != "user" for role, _ in view.voices):
+        kinds += [("reply", limit // (1 if cues.role == "assistant" else 4))]
+    kinds += [("claim", limit // (1 if cues.gathers else 2))] if view.claims else []
+    searches = [within(kind, query, most) for kind, most in kinds for query in queries]
+    undated = len(searches)
     for period in cues.periods[:2]:
+        start = max(period.start.timestamp(), since or -math.inf)
         end = min((period.end + _TOLD_WITHIN).timestamp(), until or math.inf)
-        since = period.start.timestamp()
-        searches += [Search("passage", query, limit // 3, since, end) for query in queries]
-        if period.unit == "day":
-            # What was said on one day is little enough to consider whole, in whatever zone.
-            day = since - _ZONES, min(period.end.timestamp() + _ZONES, end)
-            searches += [Search("passage", query, limit, *day) for query in queries[:1]]
+        spans = [(query, limit // 3, start, end) for query in queries]
+        if period.end - period.start <= _CONSIDERED_WHOLE:
+            # What was said in a few days is little enough to consider whole, in whatever zone.
+            first = max(start - _ZONES, since or -math.inf)
+            last = min(period.end.timestamp() + _ZONES, end)
+            spans += [(query, limit, first, last) for query in queries[:1]]
+        searches += [Search("passage", *span, bounds.where) for span in spans]
 
     matches = Matches(terms=len(keywords.of_query(cues.subject).indices), limit=limit)
     matches.names_a_speaker = bool(cues.speakers) and len(view.voices) > 1
+    # Within given dates, "what happened?" asks for whatever there is.
+    is_listing = bool(bounds.since or bounds.until) and not content_stems(cues.query) - _HAPPENING
     is_about_then = cues.about_the_past or not all(period.relative for period in cues.periods)
-    results = index.search(view.scope, probe.dimensions, searches) if searches else []
-    for asked, scores in zip(searches, results, strict=True):
+    for number, (asked, scores) in enumerate(zip(searches, run(searches), strict=True)):
         if isinstance(asked.query, Keywords):
             matches.keywords.update(scores)
         else:
             spread = 1 - probe.baseline
             matches.meaning.update({k: (v - probe.baseline) / spread for k, v in scores.items()})
-        for key in scores if asked.since is not None else ():
+        if number < undated and not isinstance(asked.query, Keywords):
+            matches.unlisted[asked.kind] = min((matches.meaning[k] for k in scores), default=0.0)
+        for key in scores if number >= undated else ():
             episode = view.episodes.get(episode_key_of(key))
             if episode and closeness(episode.at, cues) == 1 and is_about_then:
                 matches.dated.add(key)
-    matches.hits = matches.related(len(view.episodes))
-    _follow_names(index, heads, view, cues, probe, matches, until)
+        if is_listing and number < undated and asked.kind != "reply":
+            matches.dated.update(scores)
+    matches.hits = matches.related(view)
+
+    # A second pass: the message that answers may share only a name with the one that matches.
+    best = _names_in_best(view, cues, {key: total(p) for key, p in matches.hits.items()}, heads)
+    names = [(own, lent) for name, lent in best.items() if (own := keywords.of_query(name)).indices]
+    named = run([within("passage", own, _LINKED_PER_NAME) for own, _ in names])
+    rare = rare_word_score(len(view.episodes))
+    for (own, lent), found in zip(names, named, strict=True):
+        for key, score in found.items() if len(found) > 1 else ():
+            share = LINK_WEIGHT * min(1.0, score / rare / len(own.indices))
+            matches.linked[key] = max(matches.linked.get(key, 0.0), share * lent)
     return matches
 
 
@@ -99,37 +133,6 @@ def _terms(cues: Cues, aliases: Iterable[str]) -> Keywords:
     weights |= dict.fromkeys(keywords.of_query(" ".join([cues.subject, *aliases])).indices, 1.0)
     indices = sorted(weights)
     return Keywords(indices, [weights[index] for index in indices])
-
-
-def _follow_names(
-    index: Index,
-    heads: Heads,
-    view: View,
-    cues: Cues,
-    probe: Probe,
-    matches: Matches,
-    until: float | None,
-) -> None:
-    """A second pass: the message that answers may share only a name with the one that matches."""
-    scores = {key: total(parts) for key, parts in matches.hits.items()}
-    names = {
-        name: (terms, score)
-        for name, score in _names_in_best(view, cues, scores, heads).items()
-        if (terms := keywords.of_query(name)).indices
-    }
-    searches = [
-        Search("passage", terms, _LINKED_PER_NAME, None, until) for terms, _ in names.values()
-    ]
-    results = index.search(view.scope, probe.dimensions, searches) if searches else []
-    rare = rare_word_score(len(view.episodes))
-    for (terms, lent), found in zip(names.values(), results, strict=True):
-        for key, score in found.items() if len(found) > 1 else ():
-            share = LINK_WEIGHT * min(1.0, score / rare / len(terms.indices))
-            matches.linked[key] = max(matches.linked.get(key, 0.0), share * lent)
-
-
-LEADING_HITS = 3
-MOST_NAMES = 4
 
 
 def _aliases_of_query(view: View, cues: Cues) -> set[str]:

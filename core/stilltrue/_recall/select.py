@@ -5,13 +5,17 @@ from datetime import datetime
 
 from stilltrue._beliefs import values
 from stilltrue._beliefs.decay import strength
+from stilltrue._beliefs.status import has_expired
 from stilltrue._beliefs.withdrawal import is_suspended
+from stilltrue._recall.asking import sets_a_task
+from stilltrue._recall.brief import brief
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.matches import Matches
 from stilltrue._recall.quote import Quoter
 from stilltrue._recall.rank import Parts, Ranking, total
 from stilltrue._recall.rank_beliefs import rank_beliefs
+from stilltrue._recall.referents import lead_in, sentences
 from stilltrue._storage.records import (
     Origin,
     StoredClaim,
@@ -23,12 +27,15 @@ from stilltrue._storage.records import (
 from stilltrue._storage.view import View
 from stilltrue._text.emotion import emotional_weight
 from stilltrue._text.lexicon import GROWS
-from stilltrue._text.sentences import Span
+from stilltrue._text.sentences import Span, overlap
+from stilltrue._text.words import content_stems
 from stilltrue.records import Kind, Status
 
 EMOTION_WEIGHT = 1.5
 STRENGTH_WEIGHT = 0.2
 OUTDATED_COST = 1.0
+_SAME_TASK = 0.7
+_CLOSE = 7.0
 _SURE_OF_ATTRIBUTE = 0.5
 # A belief that is most of its passage stands for it.
 _STANDS_FOR = 0.8
@@ -49,7 +56,7 @@ def select(
     quoter = Quoter(view, moment, past=past)
     passage_hits, claim_hits = _live_hits(view, cues, matches)
     ranking = Ranking(view, cues, passage_hits, matches.linked, moment=moment, past=past)
-    claims = _best(rank_beliefs(view, cues, matches, claim_hits), matches.limit // 2)
+    claims = _best(rank_beliefs(view, cues, matches, claim_hits), matches.limit)
     ranked = ranking.of_passages()
     ranked |= {key: ranking.of_claim(view.claims[key], parts) for key, parts in claims}
 
@@ -65,6 +72,8 @@ def select(
             continue
         episode = view.episodes[episode_key_of(key)]
         start, end = episode.passages[number_of(key)]
+        if "general" in parts:
+            start, end = _what_matters(episode.text, (start, end), cues)
         found, in_its_place = _passage_or_beliefs(quoter, episode, (start, end), parts)
         for stored in in_its_place:
             _raise_to(beliefs, stored.key, parts)
@@ -81,8 +90,12 @@ def select(
     for stored in known:
         held = STRENGTH_WEIGHT * strength(view, [stored], moment)
         entries.append(quoter.belief(stored, {**beliefs[stored.key], "strength": held}))
+    if cues.overview:
+        # The search finds talk about the asking too, so only the facts among its hits count.
+        entries = [each for each in entries if cues.topic and (each.beliefs or each.score > _CLOSE)]
+        entries += brief(view, cues, quoter, moment)
     outdated += [view.claims[key] for key in beliefs if view.claims[key].status is Status.RETRACTED]
-    return _finished(view, cues, quoter, entries, outdated)
+    return _finished(view, cues, quoter, entries, outdated, moment)
 
 
 def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> list[Entry]:
@@ -96,7 +109,7 @@ def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> li
     ]
     for label in values.named_in(view, cues.query):
         stored = values.current(view, label, as_of=moment if past else None)
-        if stored and not _is_in_conversation(view, cues, stored.episode_key):
+        if stored and view.episodes[stored.episode_key].text.strip() not in cues.in_conversation:
             entry = Quoter(view, moment, past=past).belief(stored, {})
             entry.kind, entry.label = Kind.VALUE, label
             entries.append(entry)
@@ -123,7 +136,9 @@ def _live_hits(
     passages, claims = {}, {}
     for key, parts in matches.hits.items():
         episode = view.episodes.get(episode_key_of(key))
-        if episode is None or _is_in_conversation(view, cues, episode.key):
+        if episode is None or not cues.admits(episode):
+            continue
+        if cues.sets_a_task and _is_another_task(view, episode, matches.meaning.get(key, 0.0)):
             continue
         if key in view.claims:
             claims[key] = parts
@@ -132,19 +147,45 @@ def _live_hits(
     return passages, claims
 
 
+def _is_another_task(view: View, episode: StoredEpisode, cosine: float) -> bool:
+    """How one poem was to be written is no guide to the next, and nor is the poem."""
+    if episode.key in view.claims_of or cosine >= _SAME_TASK:
+        return False
+    turns = [episode] if episode.role == "user" else view.beside(episode, -1, 1)
+    return any(turn.role == "user" and sets_a_task(turn.text) for turn in turns)
+
+
+def _what_matters(text: str, passage: Span, cues: Cues) -> Span:
+    """The sentence of an explanation that shares most with the query."""
+    asked = content_stems(cues.subject)
+    spans = [span for span in sentences(text) if overlap(span, passage)]
+    start, end = max(spans, key=lambda span: len(asked & content_stems(text[span[0] : span[1]])))
+    return lead_in(text, start), end
+
+
 def _finished(
-    view: View, cues: Cues, quoter: Quoter, entries: list[Entry], outdated: list[StoredClaim]
+    view: View,
+    cues: Cues,
+    quoter: Quoter,
+    entries: list[Entry],
+    outdated: list[StoredClaim],
+    moment: datetime,
 ) -> list[Entry]:
     by_belief = {entry.id: entry for entry in entries if entry.kind is Kind.BELIEF}
     kept = []
     for entry in entries:
         episode = view.episodes[entry.episode_key]
-        if episode.origin is Origin.VALUE or _is_in_conversation(view, cues, episode.key):
+        if (episode.origin is Origin.VALUE and not entry.section) or not cues.admits(episode):
+            continue
+        if (
+            cues.sets_a_task
+            and not entry.parts.get("meaning")
+            and _is_another_task(view, episode, 0)
+        ):
             continue
         if entry.text == cues.query and entry.text.endswith("?"):
             continue  # the same question, asked before
-        if outdated:
-            quoter.mark_if_echo(entry, outdated)
+        quoter.mark_if_echo(entry, outdated)
         if entry.status is Status.RETRACTED:
             continue
         if feeling := emotional_weight(entry.text):
@@ -155,15 +196,19 @@ def _finished(
             if stated and all(_was_replaced(quoter, each) for each in stated):
                 entry.omit_because = "replaced, and the question is about today"
             entry.parts["outdated"] = -OUTDATED_COST
+        is_lapsed = entry.status is Status.EXPIRED and has_expired(episode, moment)
+        if is_lapsed and not cues.about_the_past:
+            entry.omit_because = "expired, and the question is about today"
         entry.companions = tuple(
             by_belief.get(relative.belief_id) or quoter.belief(relative, {"relative": entry.score})
             for each in stated
             if view.links.get(each.key) or len(view.beliefs[each.belief_id]) > 1
             for relative in quoter.relatives(each)
             if relative.episode_key != episode.key
-            and not _is_in_conversation(view, cues, relative.episode_key)
+            and cues.admits(view.episodes[relative.episode_key])
         )
         for companion in entry.companions:
+            companion.section = companion.section or entry.section
             # Whoever cuts the list short must not keep the older word and lose the newer.
             lead = entry.score - companion.score
             if lead >= 0 and entry.at and companion.at and entry.at < companion.at:
@@ -178,13 +223,6 @@ def _was_replaced(quoter: Quoter, stored: StoredClaim) -> bool:
     attribute = stored.claim.attribute
     is_sure = stored.claim.features.attributes.get(attribute, 1.0) >= _SURE_OF_ATTRIBUTE
     return is_sure and (stored.claim.single or (attribute in attributes and attribute not in GROWS))
-
-
-def _is_in_conversation(view: View, cues: Cues, episode_key: int) -> bool:
-    return (
-        bool(cues.in_conversation)
-        and view.episodes[episode_key].text.strip() in cues.in_conversation
-    )
 
 
 def _best(ranked: dict[int, Parts], count: int) -> list[tuple[int, Parts]]:

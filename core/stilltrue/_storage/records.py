@@ -161,6 +161,8 @@ class StoredEpisode:
             at=self.at,
             faded=self.faded,
             status=status,
+            metadata=dict(self.metadata),
+            expires=self.expires,
         )
 
 

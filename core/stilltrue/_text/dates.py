@@ -23,7 +23,7 @@ _MONTH = (
 )
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
-_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})"
+COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})"
 _UNIT = r"(?P<unit>day|week|month|year)"
 _ANY_MONTH = _MONTH.replace("?P<month>", "?:")
 # In "on Friday, July 18", the date says which Friday.
@@ -66,6 +66,10 @@ class Period:
 
 def spell_day(moment: datetime) -> str:
     return f"{moment.day} {MONTHS[moment.month - 1]} {moment.year}"
+
+
+def count_of(written: str) -> int:
+    return _COUNTS.get(written.lower()) or int(written)
 
 
 def find_periods(text: str, now: datetime, *, future: bool = False) -> list[Period]:
@@ -134,8 +138,7 @@ def _named_day(match: re.Match[str], today: datetime, future: bool) -> _Starts:
 
 
 def _counted(match: re.Match[str], today: datetime, future: bool) -> _Starts:
-    word, unit = match["count"].lower(), match["unit"].lower()
-    count = _COUNTS.get(word) or int(word)
+    count, unit = count_of(match["count"]), match["unit"].lower()
     sign = 1 if match.group().lower().startswith("in ") else -1
     yield _floor(today + _STEPS[unit] * (sign * count), unit), unit
 
@@ -191,8 +194,8 @@ _READERS: tuple[tuple[re.Pattern[str], _Reader, bool], ...] = (
         _named_day,
         True,
     ),
-    (_pattern(rf"{_COUNT} {_UNIT}s? (?:ago|back)"), _counted, True),
-    (_pattern(rf"in {_COUNT} {_UNIT}s?"), _counted, True),
+    (_pattern(rf"{COUNT} {_UNIT}s? (?:ago|back)"), _counted, True),
+    (_pattern(rf"in {COUNT} {_UNIT}s?"), _counted, True),
     (
         _pattern(r"(?P<which>last|past|this|next) (?P<unit>weekend|week|month|year)"),
         _adjacent,

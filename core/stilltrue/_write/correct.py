@@ -28,7 +28,7 @@ from stilltrue._text.forgotten import digest
 from stilltrue._write import values
 from stilltrue._write.fragments import completed, is_fragment
 from stilltrue._write.linking import record
-from stilltrue._write.observe import new_episode
+from stilltrue._write.observe import new_episode, steady
 from stilltrue._write.reading import Interpreter
 from stilltrue._write.screening import Admission, screen
 from stilltrue._write.transaction import ANALYSE, Transaction, Transactions
@@ -59,9 +59,9 @@ def correct(
     text: str,
     role: str,
 ) -> Receipt:
-    now = transactions.now()
     with transactions.reading(scope) as view:
-        old = _the_belief(view, id, role)
+        now, old = steady(transactions.now(), view), _the_belief(view, id, role)
+        metadata = view.episodes[old[-1].episode_key].metadata
         last, has_strikes = old[-1], bool(struck_words(view, old[0].belief_id))
     if last.claim.data is not None:
         claim = values.corrected(last.claim, text)
@@ -77,7 +77,9 @@ def correct(
     # Words that were struck would come back with the rest.
     whole = completed(leading(old).claim, text, models) if is_partial and not has_strikes else None
     name = last.name if last.role == role else None
-    message = Message(role=role, text=whole or text, name=name, at=_dated(old, now))
+    message = Message(
+        role=role, text=whole or text, name=name, at=_dated(old, now), metadata=metadata
+    )
     new_id = f"m{uuid.uuid4().hex[:16]}"
     screened = admission.without_forbidden_topics(screen(message, stated=True))
     episode = new_episode(message, new_id, screened.text, Origin.STATED, now)

@@ -40,6 +40,8 @@ def erase(transactions: Transactions, ledger: Ledger, index: Index, name: str) -
             pass  # finding the scope gone drops this process's copy of it
         if scope:
             index.erase(scope.key)
+        else:
+            index.catch_up()  # this may be a second try
     finally:
         ledger.scrub()
 
@@ -61,6 +63,7 @@ def forget(
 ) -> Forgetting:
     try:
         with transactions.reading(name) as view:
+            scope = view.scope
             _Plan(view, id, common_words)  # reads the scope while no other writer has to wait
         with transactions.writing(name, create=False) as transaction:
             plan = _Plan(transaction.view, id, common_words)
@@ -70,6 +73,8 @@ def forget(
             scope = transaction.view.scope
     except NotFoundError:
         ledger.scrub()  # this may be a second try, after a scrub that was held up
+        if scope.key:
+            index.apply(scope)
         raise
     ledger.scrub()
     index.apply(scope)

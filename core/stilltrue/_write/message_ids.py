@@ -58,8 +58,7 @@ def recognise(view: View, messages: Sequence[Message], texts: Sequence[str]) -> 
     if len(messages) < 2 or not kept or len({message.thread for message in messages}) > 1:
         return Resend()
     secret = view.scope.secret
-    turns = view.threads.get(messages[0].thread, [])[-2 * len(kept) - _SLACK :]
-    tail = [view.episodes[key] for _, key in turns]
+    tail = view.last_turns(messages[0].thread, 2 * len(kept) + _SLACK)
     digests = {i: digest(secret, messages[i].text) for i in kept}
     # Words may have been cut from a stored message since, and then only its digest is as sent.
     wording = {each.digest: each.text for each in tail}

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
+from stilltrue._arguments import Scalar
 from stilltrue._messages import Message
 from stilltrue._storage.records import Origin, StoredEpisode
 from stilltrue._storage.view import View
@@ -16,10 +17,12 @@ from stilltrue._write.linking import record
 from stilltrue._write.message_ids import assign_ids, recognise
 from stilltrue._write.reading import Analysis, Interpreter
 from stilltrue._write.screening import Admission, Screened, screen, withholding
+from stilltrue._write.secrets import REDACTED, redact
 from stilltrue._write.transaction import ANALYSE, REFINE, Transaction, Transactions
 from stilltrue.records import Decision, Outcome, Receipt
 
 FORGOTTEN = "forgotten on request"
+_LONGEST_STEP = timedelta(days=7)
 
 
 @dataclass(slots=True)
@@ -76,9 +79,10 @@ class Writer:
         return Receipt(decisions=decisions, changes=tuple(transaction.changes))
 
     def _screen(self, scope: str, messages: Sequence[Message], origin: Origin) -> list[_Draft]:
-        now, is_stated = self.transactions.now(), origin is Origin.STATED
+        is_stated = origin is Origin.STATED
         screened = [screen(message, stated=is_stated) for message in messages]
         with self.transactions.reading(scope) as view:
+            now = steady(self.transactions.now(), view)
             texts = [each.text for each in screened]
             resend = recognise(view, messages, texts)
             ids = assign_ids(messages, texts, resend)
@@ -145,6 +149,12 @@ class Writer:
             transaction.enqueue(REFINE, [each.key for each in (*added.values(), *unlinked)])
 
 
+def steady(now: datetime, view: View) -> datetime:
+    """A clock that steps back doesn't reorder messages. One that was far ahead was just wrong."""
+    last = view.learnt_at
+    return last.astimezone(now.tzinfo) if last and now < last <= now + _LONGEST_STEP else now
+
+
 def new_episode(
     message: Message, id: str, text: str, origin: Origin, now: datetime
 ) -> StoredEpisode:
@@ -161,6 +171,14 @@ def new_episode(
         text=text,
         digest=b"",
         passages=passage_spans(text),
+        metadata={key: _redacted(key, value) for key, value in message.metadata.items()},
+        expires=message.expires,
+    )
+
+
+def _redacted(key: str, value: Scalar) -> Scalar:
+    return (
+        REDACTED if isinstance(value, str) and redact(said := f"{key}: {value}") != said else value
     )
 
 
@@ -181,9 +199,21 @@ def _compare_with_stored(view: View, drafts: Sequence[_Draft]) -> None:
                 # An edit stays where the message was in time.
                 thread = draft.message.thread or known.thread
                 draft.message = replace(draft.message, at=known.at, thread=thread)
+            if known:
+                metadata, expires = draft.message.metadata, draft.message.expires
+                draft.message = replace(
+                    draft.message,
+                    metadata=metadata or known.metadata,
+                    expires=expires or known.expires,
+                )
 
 
 def _is_same(view: View, known: StoredEpisode, draft: _Draft) -> bool:
+    message = draft.message
+    # Sent again without them, it keeps those that it has.
+    given = new_episode(message, "", "", known.origin, known.at) if message.metadata else known
+    if given.metadata != known.metadata or message.expires not in (None, known.expires):
+        return False
     if known.text == draft.screened.text:
         return True
     return known.digest == digest(view.scope.secret, draft.message.text)

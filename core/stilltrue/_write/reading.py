@@ -158,7 +158,12 @@ class Interpreter:
             claims[id] = fitting.fit(claims[id])
             found.pieces |= {(id, span): pieces for span, pieces in fitting.pieces.items()}
         fitted = [
-            replace(claim, author=self._author, reader=found.reader)
+            replace(
+                claim,
+                author=self._author,
+                reader=found.reader,
+                expires_at=min(filter(None, (claim.expires_at, episode.expires)), default=None),
+            )
             for episode in episodes
             for claim in claims[episode.id]
         ]

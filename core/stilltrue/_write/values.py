@@ -33,9 +33,7 @@ def set_value(transactions: Transactions, scope: str, label: str, value: Any) ->
         known = values.current(view, key)
         if known and known.claim.data == claim.data:
             return known.belief_id
-        earlier = [view.claims[each] for each in view.labels.get(key, ())]
-        earlier = [each for each in earlier if each.valid_to is None]
-        earlier += values.namesakes(view, key, spoken=True)
+        earlier = view.held(key) + values.namesakes(view, key, spoken=True)
         stored = add_value(transaction, claim, max([transaction.now, *(s.at for s in earlier)]))
         transaction.link(
             StoredLink(each.key, stored.key, Relation.SUPERSEDES, "set to a new value", Author.USER)

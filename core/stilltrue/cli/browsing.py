@@ -1,5 +1,7 @@
 """Commands that show what a scope recalls and believes, and why."""
 
+import json
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice, repeat
@@ -30,18 +32,55 @@ AsOf = Annotated[
 ]
 
 
+Budget = Annotated[int, typer.Option(min=0, metavar="N", help="The most tokens to use.")]
+Filters = Annotated[
+    list[str] | None,
+    typer.Option("--where", metavar="KEY=VALUE", help="Keep to this metadata. May be repeated."),
+]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only what was said from then on.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only what was said up to then.")]
+
+
+def _where(filters: list[str] | None) -> dict[str, list[object]]:
+    """`7` and `true` match the text as well as the number or the truth value."""
+    where: dict[str, list[object]] = {}
+    for key, sign, value in (each.partition("=") for each in filters or ()):
+        if not (key and sign):
+            raise typer.BadParameter("write it as KEY=VALUE", param_hint="--where")
+        where.setdefault(key, []).append(value)
+        if re.fullmatch(r"true|false|-?(?:0|[1-9]\d{0,17})(?:\.\d+)?", value):
+            where[key].append(json.loads(value))
+    return where
+
+
 def recall(
     query: Annotated[str, typer.Argument(help="A question, or the words to look for.")],
     scope: ScopeName,
     store: Store,
-    budget: Annotated[int, typer.Option(min=0, metavar="N", help="The most tokens to use.")] = 1000,
+    budget: Budget = 1000,
     as_of: AsOf = None,
+    since: Since = None,
+    until: Until = None,
+    where: Filters = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show how each item scored.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Print what a model would be given for a query."""
     with store.existing_scope(scope) as source:
-        context = source.recall(query, budget=budget, as_of=as_of)
+        context = source.recall(
+            query, budget=budget, as_of=as_of, since=since, until=until, where=_where(where)
+        )
+    _report(context, budget, explain=explain, as_json=as_json)
+
+
+def brief(scope: ScopeName, store: Store, budget: Budget = 500, as_json: AsJson = False) -> None:
+    """Print who this is, what always applies, what is open, and where things were left."""
+    with store.existing_scope(scope) as source:
+        context = source.brief(budget=budget)
+    _report(context, budget, explain=False, as_json=as_json)
+
+
+def _report(context: Context, budget: int, *, explain: bool, as_json: bool) -> None:
     if as_json:
         output.print_json(context)
     else:
@@ -80,18 +119,20 @@ def list_memories(
     status: Annotated[Status | None, typer.Option(help="Only those with this status.")] = None,
     episodes: Annotated[bool, typer.Option("--episodes", help="Messages, not beliefs.")] = False,
     limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N.")] = None,
+    where: Filters = None,
     as_json: AsJson = False,
 ) -> None:
     """List a scope's beliefs or messages, oldest first."""
     if scope is None:
-        if status or episodes:
+        if status or episodes or where:
             raise typer.BadParameter("say whose memories to list, with --scope")
         with store.open() as memory:
             names = memory.scopes()[:limit]
         output.print_rows(names, ("scope",), lambda name: (name,), as_json=as_json)
         return
     with store.existing_scope(scope) as source:
-        every: Iterable[Belief | Episode] = source.episodes() if episodes else source.beliefs()
+        listed = source.episodes if episodes else source.beliefs
+        every: Iterable[Belief | Episode] = listed(where=_where(where))
         found = list(islice((each for each in every if status in (None, each.status)), limit))
     output.print_rows(found, ("id", "date", "status", "text"), _row, as_json=as_json)
 

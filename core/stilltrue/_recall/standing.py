@@ -1,0 +1,90 @@
+"""What comes whenever it applies: how the user wants to be answered, and what could harm them."""
+
+import re
+from collections.abc import Iterator
+
+from stilltrue._beliefs.decay import is_about_safety
+from stilltrue._recall.cues import Cues
+from stilltrue._storage.records import StoredClaim
+from stilltrue._storage.view import View
+from stilltrue._text.lexicon import EMPTY
+from stilltrue._text.words import content_stems, roots, stem, word_set
+
+_MOST_CONSIDERED = 60
+_MOST_UNCONDITIONAL = 4
+_MOST_CONDITIONAL = 3
+_SURE = 0.7
+_LIKELY = 0.4
+_CONDITION_MET = 0.24
+_A_SHARED_WORD = 0.2
+_BEARS_ON = 0.1
+_CONDITION = re.compile(
+    r"\b(?:when(?:ever)?|if|any ?time|every time|each time|(?:for|in|on) (?:all|any|every))\b"
+    r"(?P<about>[^,.;:]*)",
+    re.IGNORECASE,
+)
+_ASKING = frozenset(
+    map(stem, EMPTY | word_set("ask asked question questions talk discuss mention anything answer"))
+) | content_stems("reply respond response something possible unsure sure message")
+# The domains of request in which a fact of each kind can do harm if it is overlooked.
+_HAZARDS = {
+    "allergy": {"food": 1.0, "health": 0.7, "beauty": 0.3, "pets": 0.3, "lodging": 0.15},
+    "diet": {"food": 0.5},
+    "medication": {"health": 1.0, "food": 0.15},
+    "condition": {"health": 0.7, "fitness": 0.4, "food": 0.2},
+}
+
+
+def instructions(view: View, cues: Cues) -> Iterator[tuple[StoredClaim, float]]:
+    """Those that apply, each with how closely its condition is met: 0 if it has none."""
+    always, met = [], []
+    asked = roots(content_stems(cues.query))
+    for stored in held_instructions(view, cues.asker):
+        if not (condition := condition_of(stored.claim.text)):
+            always.append((stored, 0.0))
+            continue
+        fit = cues.likeness(view, stored) + _A_SHARED_WORD * len(condition & asked) / len(condition)
+        met += [(stored, fit)] if fit >= _CONDITION_MET else []
+    yield from always[-_MOST_UNCONDITIONAL:]
+    yield from sorted(met, key=lambda each: each[1])[-_MOST_CONDITIONAL:]
+
+
+def held_instructions(view: View, asker: str | None) -> list[StoredClaim]:
+    return [
+        stored
+        for stored in view.tagged("attribute:instruction", _MOST_CONSIDERED)
+        if stored.role == "user"
+        and stored.valid_to is None
+        and stored.name in (None, asker)
+        and stored.claim.features.attributes.get("instruction", 1.0) >= _SURE
+    ]
+
+
+def condition_of(instruction: str) -> frozenset[str]:
+    """The roots of what it is for. "Whenever I ask you anything" has none."""
+    found = (content_stems(match["about"]) for match in _CONDITION.finditer(instruction))
+    return roots(frozenset().union(*found) - _ASKING)
+
+
+def hazards(view: View, cues: Cues) -> Iterator[tuple[StoredClaim, float]]:
+    """Each with how surely it bears on the request, up to 1."""
+    for attribute, domains in _HAZARDS.items():
+        bearing = sum(weight * cues.domains.get(each, 0.0) for each, weight in domains.items())
+        if attribute != "diet" and cues.domains:
+            bearing += cues.attributes.get("medication", 0.0) / 2
+        if bearing >= _BEARS_ON:
+            yield from ((each, min(bearing, 1.0) ** 0.5) for each in held_hazards(view, attribute))
+
+
+def held_hazards(view: View, *attributes: str) -> list[StoredClaim]:
+    return [
+        stored
+        for attribute in attributes or _HAZARDS
+        for stored in view.tagged(f"attribute:{attribute}", _MOST_CONSIDERED)
+        if stored.role == "user"
+        and stored.valid_to is None
+        and (
+            stored.claim.features.attributes.get(attribute, 1.0) >= _LIKELY
+            or is_about_safety(stored.claim.text)
+        )
+    ]
