@@ -11,6 +11,7 @@ from benchmarks.lives import lives
 from benchmarks.long_chats import long_chats
 from benchmarks.longmemeval import longmemeval
 from benchmarks.real_talk import locomo_beliefs, real_talk
+from benchmarks.screening import screening
 from benchmarks.short_talks import short_talks
 from benchmarks.split import HELD_OUT, PARTS, Options
 from benchmarks.systems import Mem0, PlainHybrid, StillTrue, opened
@@ -31,6 +32,7 @@ MEASURES = {
     "world": retrieval.world,
     "updates": updates.updates,
     "write-policy": memora.write_policy,
+    "screening": screening,
     "forgetting": memora.forgetting,
     **SPLIT_MEASURES,
     "idle-nights": consolidation.idle_nights,

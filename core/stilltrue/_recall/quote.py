@@ -20,7 +20,6 @@ from stilltrue.records import Kind, Relation, Status
 _QUOTED_WHOLE = 140
 _SHORTEST_REMAINDER_WORDS = 4
 _ECHOED_WITHIN = 2
-_ENDED = (Status.SUPERSEDED, Status.EXPIRED)
 _SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
 
 
@@ -75,11 +74,17 @@ class Quoter:
             return [self._entry(episode, span, claims, parts)]
         if self._stand_together(claims, Status.CURRENT):
             return [self._entry(episode, span, claims, parts)]
+        # A sentence that is no belief may still say one of those over again.
+        ended = [
+            content_stems(s.claim.value) for s in claims if self.status(s) is not Status.CURRENT
+        ]
         runs: list[Span] = []
         is_open = False
         for start, end in (each for each in sentences(episode.text) if overlap(each, span)):
             within = [each for each in claims if overlap(each.claim.span, (start, end))]
-            if fits := not within or self._stand_together(within, Status.CURRENT):
+            said = content_stems(episode.text[start:end])
+            is_plain = not (within or any(each <= said for each in ended))
+            if fits := is_plain or self._stand_together(within, Status.CURRENT):
                 runs.append((runs.pop()[0] if is_open else start, end))
             is_open = fits
         return [
@@ -89,11 +94,11 @@ class Quoter:
         ]
 
     def _stand_together(self, claims: list[StoredClaim], status: Status) -> bool:
-        """Whether a line with that status can hold them all, with the ended ones struck."""
+        """Whether a line with that status can hold them all, with the expired ones struck."""
         statuses = {self.status(each) for each in claims}
         if status is Status.RETRACTED or status not in statuses:
             return False
-        return statuses <= {status, *(() if status in _ENDED else _ENDED)}
+        return statuses <= {status, status if status is Status.SUPERSEDED else Status.EXPIRED}
 
     def whole(self, episode: StoredEpisode, span: Span, parts: Parts) -> list[Entry]:
         """The passage as it was said, under the worst status of its beliefs."""
@@ -191,10 +196,10 @@ class Quoter:
             start=span[0],
         )
         statuses = [self.status(stored) for stored in claims]
-        has_live = not set(statuses) <= set(_ENDED)
+        has_live = any(each is not Status.EXPIRED for each in statuses)
         notes = []
         for stored, status in zip(claims, statuses, strict=True):
-            if has_live and status in _ENDED:
+            if has_live and status is Status.EXPIRED:
                 entry.struck += (stored.claim.span,)
                 continue
             entry.status = worst((entry.status, status))
