@@ -103,6 +103,30 @@ class PostgresServer:
         finally:
             _signal(pids, signal.SIGCONT)
 
+    @contextmanager
+    def pooled(self, program, database, size):
+        """The URL of a PgBouncer in transaction mode, with so many connections to this server."""
+        import psycopg
+
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        (self._folder / "users").write_text(f'"tester" "{PASSWORD}"')
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n{database} = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_file = users\npool_mode = transaction\ndefault_pool_size = {size}\n"
+        )
+        url = self.url(database).replace(f":{self.port}/", f":{port}/")
+        with subprocess.Popen([program, "-q", "pgbouncer.ini"], **self._options) as process:
+            try:
+                for _ in range(600):
+                    with suppress(psycopg.OperationalError), self.connect(url):
+                        break
+                    time.sleep(0.05)
+                yield url
+            finally:
+                process.kill()
+
     def close(self):
         self.crash()
         shutil.rmtree(self._folder)

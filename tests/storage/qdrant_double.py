@@ -21,6 +21,7 @@ class QdrantDouble:
     def __init__(self):
         self.local = QdrantClient(":memory:")
         self.api_key = None
+        self.version = "1.19.0"
         self.down = False  # drops each connection
         self.awake = threading.Event()  # answers nothing while clear
         self.awake.set()
@@ -118,8 +119,12 @@ class _Handler(BaseHTTPRequestHandler):
         if double.down or not double.awake.is_set():
             double.awake.wait()
             return
-        status, result = double.answer(self.command, self.path, self.headers.get("api-key"), raw)
-        reply = {"result": result, "status": "ok"} if status == 200 else {"status": result}
+        if self.path == "/":
+            status, reply = 200, {"title": "qdrant", "version": double.version}
+        else:
+            key = self.headers.get("api-key")
+            status, result = double.answer(self.command, self.path, key, raw)
+            reply = {"result": result, "status": "ok"} if status == 200 else {"status": result}
         self.send_response(status)
         self.end_headers()
         self.wfile.write(to_json(reply))

@@ -12,7 +12,7 @@ from stilltrue._storage.ledger import scopes
 from tests.storage.postgres_server import PASSWORD
 
 
-@pytest.mark.parametrize("scheme", ["postgres", "postgresql", "postgresql+psycopg"])
+@pytest.mark.parametrize("scheme", ["postgres", "postgresql", "postgresql+psycopg2"])
 def test_the_usual_urls_need_no_folder(database_url, open_memory, scheme):
     ana = open_memory(database_url=database_url.replace("postgresql", scheme, 1)).scope("ana")
     ana.observe("My bicycle is green.")

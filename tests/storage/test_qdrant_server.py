@@ -272,3 +272,27 @@ def test_more_threads_than_connections_all_get_answers(qdrant, database_url, ope
 
     with ThreadPoolExecutor(len(users)) as pool:
         assert set(pool.map(recall, users)) == {"ok"}
+
+
+def test_a_server_that_is_too_old_is_named_and_not_written_to(double, folder, open_memory):
+    double.version = "1.9.7"
+    ana = open_memory(path=folder, qdrant=double.url).scope("ana")
+    ana.observe("The spare key is under the mat.")
+    context = ana.recall("spare key")
+    assert (context.status, "1.9.7" in context.problems[0]) == ("degraded", True)
+    assert double.requests == []
+    double.version = "1.100.0-dev"
+    assert "mat" in ana.recall("spare key").text
+
+
+@pytest.mark.parametrize(
+    ("url", "address"),
+    [
+        ("https://127.0.0.1/qdrant", "https://127.0.0.1:443/qdrant"),
+        ("https://127.0.0.1:6333", "https://127.0.0.1:6333"),
+        ("http://127.0.0.1", "http://127.0.0.1:6333"),
+    ],
+)
+def test_a_url_with_no_port_gets_the_usual_one(url, address):
+    with closing(qdrant_requests._connect(url, Qdrant(url))) as client:  # it asks nothing yet
+        assert client._client.rest_uri == address

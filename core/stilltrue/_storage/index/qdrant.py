@@ -1,6 +1,7 @@
 """The server engine: one collection, with every scope's points and its cursor."""
 
 import os
+import re
 import threading
 import uuid
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,7 @@ _INDEXED: dict[str, models.KeywordIndexParams | models.PayloadSchemaType] = {
     "marks": models.PayloadSchemaType.KEYWORD,
     "position": models.PayloadSchemaType.KEYWORD,
 }
+_OLDEST_SERVER = (1, 19)  # the first to take keyword rarity from one tenant
 _LAYOUT = 2  # raise it when points are made otherwise, and collections are filled again
 _BATCH_BYTES = 8_000_000  # a server takes 32 MB
 _BATCH_POINTS = 512
@@ -64,6 +66,7 @@ class QdrantEngine:
         made_by = "{} {}".format(*embedding)
         wanted = {"stilltrue": self._store_id, "embedder": made_by, "layout": _LAYOUT}
         with self._asking() as client:
+            _require_version(client.info().version)
             indexed: set[str] = set()
             found = client.collection_exists(self._name) and client.get_collection(self._name)
             recorded = (found.config.metadata or {}) if found else {}
@@ -161,7 +164,8 @@ class QdrantEngine:
             "sparse_vectors_config": {_KEYWORDS: sparse},
             # One graph a tenant and none over all, because no search crosses tenants.
             "hnsw_config": models.HnswConfigDiff(m=0, payload_m=16),
-            "shard_number": self._settings.shards,
+            # Rarity is counted in each shard apart, so only one gives the embedded index's scores.
+            "shard_number": self._settings.shards or 1,
             "replication_factor": self._settings.replicas,
         }
 
@@ -181,11 +185,25 @@ def _connect(url: str, settings: Qdrant) -> QdrantClient:
     if not (key.isascii() and key.isprintable()):  # the HTTP library's own refusal would quote it
         raise StoreError("The Qdrant API key holds a character that can't be sent. Check it.")
     try:
+        # For a URL with no port. The client's own choice is wrong behind an HTTPS proxy.
+        port = 443 if url.startswith("https://") else 6333
         return QdrantClient(
-            url=url, api_key=key or None, timeout=settings.timeout, check_compatibility=False
+            url=url,
+            port=port,
+            api_key=key or None,
+            timeout=settings.timeout,
+            check_compatibility=False,
         )
     except ValueError as error:
         raise StoreError(f"The Qdrant URL can't be used: {error}. Check it.") from error
+
+
+def _require_version(version: str) -> None:
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_SERVER:
+        raise StoreError(
+            f"The Qdrant server is version {version}, where one scope's words would move "
+            f"another's scores. Upgrade it to {_OLDEST_SERVER[0]}.{_OLDEST_SERVER[1]} or later."
+        )
 
 
 def _explained(error: Exception) -> StoreError:
@@ -204,7 +222,7 @@ def _explained(error: Exception) -> StoreError:
     return StoreError(
         f"The Qdrant server answered {error.status_code}: "
         f"{error.content[:300].decode(errors='replace')}. "
-        "Check that it is healthy, and is version 1.19 or later."
+        "Check that it is healthy."
     )
 
 

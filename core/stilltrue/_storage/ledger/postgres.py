@@ -15,7 +15,8 @@ from stilltrue.errors import InputError
 
 CONNECT_SECONDS = 4
 # An "@" anywhere else means that libpq would take part of the password for a host or a name.
-_URL = re.compile(r"postgres(?:ql)?(?:\+psycopg)?://((?:[^/@]*@)?[^@]*)")
+# A driver's name, as in SQLAlchemy's URLs, is ignored.
+_URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://((?:[^/@]*@)?[^@]*)")
 _DEFAULTS = {
     "connect_timeout": CONNECT_SECONDS,
     "keepalives_idle": 30,
