@@ -23,8 +23,8 @@ def test_two_hops(ana):
     text = ana.recall("Who manages the owner of billing?", budget=120).text
     assert "Marek owns billing." in text and "Marek reports to Dana." in text
     assert [path.entities for path in ana.related("Billing")] == [
-        ("billing", "marek"),
-        ("billing", "marek", "dana"),
+        ("billing", "Marek"),
+        ("billing", "Marek", "Dana"),
     ]
     assert len(ana.related("billing", hops=1)) == 1
 
@@ -34,7 +34,7 @@ def test_an_alias_joins_what_was_said_under_either_name(ana):
     ana.observe("Oda is my sister.")
     text = ana.recall("Where does my sister live?").text
     assert "Tromsø" in text and "Bergen" not in text
-    assert any("tromsø" in path.entities for path in ana.related("my sister"))
+    assert any("Tromsø" in path.entities for path in ana.related("my sister"))
 
 
 def test_a_renamed_project_is_found_by_its_new_name(ana):

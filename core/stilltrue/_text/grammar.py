@@ -1,15 +1,26 @@
 """A shallow parse of one statement: who it is about, and what it says of them."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from stilltrue._text import lexicon
-from stilltrue._text.words import STOPWORDS, stem
+from stilltrue._text.words import STOPWORDS, stem, word_set
 
 _TOKEN = re.compile(r"[$€£]?\w+(?:(?:[-'’.:/@+]|(?<=\d),(?=\d{3}))\w+)*%?|[,:;.!?]")
 _PREAMBLE_WORDS = 7
+PARTICLES = word_set("van von der den de del della di da das dos du la le ter ten bin ibn al el")
+# Given names that are also words, so that a capital at the start of a sentence proves nothing.
+_ALSO_NAMES = word_set("""
+    will may mark bill grace rose pat rob sue jack frank dawn faith joy chase drew grant hunter
+    ray max dean guy holly lily ruby amber summer penny carol april june august jan
+""")
+_DATING = word_set("in by since until till of from last next this early late mid on before after")
+BODIES = word_set("""
+    bank university institute ministry department office school college museum society board
+    council centre center academy hospital faculty association agency bureau church court
+""")
 
 
 class About(StrEnum):
@@ -91,12 +102,37 @@ def tokenize(text: str, common_words: Collection[str]) -> tuple[Token, ...]:
                 match[0][0].isupper() or not has_capitals
             )
         tokens.append(Token(match[0], word, base, match.start(), match.end(), is_name))
+    for place in reversed(range(len(tokens) - 1)):
+        if not tokens[place].is_name and _is_part_of_a_name(tokens, place):
+            tokens[place] = replace(tokens[place], is_name=True)
     return tuple(tokens)
+
+
+def names(text: str, tokens: Sequence[Token]) -> list[tuple[int, int]]:
+    """Where each whole name stands, with its title and without its "'s"."""
+    spans: list[tuple[int, int]] = []
+    last, is_a_body = None, False
+    for token in tokens:
+        is_title = token.base in lexicon.TITLES and token.text[0].isupper()
+        if not (token.is_name or is_title):
+            continue
+        end = token.end - 2 * (token.word != token.base)
+        gap = text[last.end : token.start] if last and last.word == last.base else ""
+        is_short = last is not None and (len(last.word) == 1 or last.word in lexicon.TITLES)
+        joins_a_body = is_a_body and gap in (" of ", " of the ", " for ")
+        if gap in (" ", "&", " & ") or (is_short and gap == ". ") or joins_a_body:
+            spans[-1] = spans[-1][0], end
+        else:
+            spans.append((token.start, end))
+        last, is_a_body = token, token.base in BODIES
+    return [(a, b) for a, b in spans if text[a:b].casefold() not in lexicon.TITLES]
 
 
 def people(tokens: Collection[Token]) -> frozenset[str]:
     found = (token for token in tokens if token.is_name or token.base in lexicon.ROLES)
-    return frozenset(lexicon.ROLES.get(token.base, token.base) for token in found)
+    return frozenset(
+        lexicon.ROLES.get(token.base, token.base) for token in found if token.text not in PARTICLES
+    )
 
 
 def terms(tokens: Collection[Token]) -> frozenset[str]:
@@ -117,6 +153,33 @@ def is_verb(token: Token) -> bool:
         or (word.endswith("ed") and len(word) > 4 and not word.endswith("eed"))
         or (word.endswith("s") and not lexicon.COMMON_VERBS.isdisjoint({word[:-1], word[:-2]}))
     )
+
+
+def _is_part_of_a_name(tokens: Sequence[Token], place: int) -> bool:
+    """Whether a common word is one here: "Will Turner", "Will has left", "Joost van der Berg"."""
+    token, following = tokens[place], tokens[place + 1]
+    if token.text in PARTICLES:
+        before = reversed(tokens[max(0, place - 3) : place])
+        given = next((each for each in before if each.text not in PARTICLES), None)
+        is_named = given is not None and (given.is_name or given.text.istitle())
+        return following.is_name and is_named and tokens[place - 1].word not in STOPWORDS
+    if not token.text.istitle():
+        return False
+    if token.base in BODIES:
+        return following.is_name or following.word == "of"
+    if token.base not in _ALSO_NAMES or (place and tokens[place - 1].word in _DATING):
+        return False
+    if following.is_name:
+        # "Will Dana come?" asks, and "Mark Dana as away" orders.
+        after = next((each for each in tokens[place + 1 :] if not each.is_name), None)
+        is_ordered = after is not None and after.word in ("as", "for", "the", "a")
+        is_asked = token.word in lexicon.AUXILIARIES and tokens[-1].text == "?"
+        return bool(place) or not (is_ordered or is_asked)
+    # Of a month or a season, "is" tells nothing.
+    is_said_of = is_verb(following) and following.word.endswith(("s", "ed"))
+    is_a_time = token.base in lexicon.CALENDAR or token.base in ("may", "summer", "dawn")
+    is_a_thing = token.base in ("bill", "max", "grant")
+    return not (is_a_time or is_a_thing) and (is_said_of or token.word != token.base)
 
 
 def _is_common(word: str, common_words: Collection[str]) -> bool:

@@ -4,7 +4,12 @@ import re
 
 from stilltrue._beliefs.paraphrase import same_gist
 from stilltrue._models.judge import Verdict
-from stilltrue._reader.local.identity import rival_names
+from stilltrue._reader.local.identity import (
+    are_each_their_own,
+    are_namesakes,
+    may_be_each_their_own,
+    rival_names,
+)
 from stilltrue._reader.local.pointed import Pointed
 from stilltrue._storage.records import FullClaim, Modality, Signal, StoredClaim, StoredLink
 from stilltrue._text.lexicon import HISTORIC
@@ -31,7 +36,8 @@ def by_rule(earlier: StoredClaim, later: StoredClaim, cosine: float) -> StoredLi
             return StoredLink(earlier.key, later.key, Relation.REPEATS, "the same value")
         relation = Relation.CONTESTS if two.features.hedged else Relation.SUPERSEDES
         return StoredLink(earlier.key, later.key, relation, f"a new {one.label}")
-    if cosine >= MAY_REPEAT and earlier.role == later.role and _is_said_again(earlier, later):
+    may_repeat = cosine >= MAY_REPEAT and earlier.role == later.role
+    if may_repeat and _is_said_again(earlier, later) and not _are_of_two(earlier, later):
         return StoredLink(earlier.key, later.key, Relation.REPEATS, "says the same")
     return None
 
@@ -40,6 +46,8 @@ def by_repetition(earlier: StoredClaim, later: StoredClaim) -> StoredLink | None
     """For a pair that the small judge takes to say the same."""
     is_echo = (earlier.role == "user") != (later.role == "user")
     if is_echo or earlier.claim.attribute in HISTORIC or later.claim.attribute == "expense":
+        return None
+    if _are_of_two(earlier, later):
         return None
     return StoredLink(earlier.key, later.key, Relation.REPEATS, "says the same")
 
@@ -57,12 +65,16 @@ def by_pointing(
     def link(relation: Relation, reason: str, struck: tuple[str, ...] = ()) -> StoredLink:
         return StoredLink(earlier.key, later.key, relation, reason, words=struck)
 
+    # One of two namesakes can still take a post from the other.
+    is_a_post = earlier.claim.attribute == later.claim.attribute == "owner"
+    if are_each_their_own(earlier, later) or (_are_of_two(earlier, later) and not is_a_post):
+        return None
     change *= pointed.share
     same_message = earlier.episode_key == later.episode_key
     # A plan or a passing state displaces another of its kind, but rarely a lasting fact.
     is_lesser = later.claim.modality not in (Modality.ASSERTED, earlier.claim.modality)
     change **= 2 if is_lesser or same_message else 1
-    if change < DOUBTS_FROM:
+    if change < DOUBTS_FROM or may_be_each_their_own(earlier, later):
         is_close = change >= READ_TOGETHER_FROM and not same_message
         return link(Relation.APART, "a later word on the matter") if is_close else None
     if later.claim.features.hedged:
@@ -89,6 +101,10 @@ def warily(earlier: StoredClaim, later: StoredClaim, verdict: Verdict) -> Stored
     is_rival = one.subject == two.subject and two.signal is Signal.CHANGE and rival_names(one, two)
     change = 1.0 if is_rival else change
     return by_pointing(earlier, later, change, Pointed(is_clear=is_plain))
+
+
+def _are_of_two(earlier: StoredClaim, later: StoredClaim) -> bool:
+    return are_each_their_own(earlier, later) or are_namesakes(earlier.claim, later.claim)
 
 
 def _is_said_again(earlier: StoredClaim, later: StoredClaim) -> bool:
