@@ -94,7 +94,7 @@ def _renamed(claim: FullClaim, name: str) -> FullClaim:
 
 
 def measure(size: int) -> dict[str, float]:
-    """Milliseconds by page: a median, except for the two first loads."""
+    """Milliseconds by page: a median, except for the first loads."""
     with tempfile.TemporaryDirectory() as folder:
         with Memory(folder, clock=lambda: _NOW) as memory:
             belief = fill(memory, size)
@@ -118,6 +118,7 @@ def _timings(memory: Memory, fetch: Callable[[str], float], belief: str, size: i
     query = f"recall?q=Where does {name} work?"
     times = {"first page, which loads the scope": fetch("beliefs")}
     times["first query, which loads the index"] = fetch(query)
+    times["first graph, which reads the names"] = fetch("graph")
     for label, page in {
         "beliefs": "beliefs",
         "beliefs, last page": f"beliefs?page={size}",
@@ -125,6 +126,7 @@ def _timings(memory: Memory, fetch: Callable[[str], float], belief: str, size: i
         "beliefs by status and attribute": "beliefs?status=current&attribute=residence",
         "beliefs, searched": f"beliefs?q={name}",
         "one belief": f"belief?id={belief}",
+        "review": "review",
         "disputes": "disputes",
         "messages": "messages",
         "messages, searched": f"messages?q={name}",

@@ -1,6 +1,7 @@
 import pytest
 
 from stilltrue import Memory
+from tests.storage.fixtures import *  # noqa: F403
 from tests.ui.sample import NOW, fill
 from tests.ui.visiting import serving
 

@@ -24,6 +24,8 @@ _SAID = [
     ("2025-03-10", "I was charged twice on my March invoice."),
     ("2025-03-14", "Support escalated the double charge on my invoice."),
     ("2025-03-25", "The refund for the double charge came through."),
+    ("2025-03-27", "I use Figma, Slack and Notion at work."),
+    ("2025-04-08", "I stopped using Slack."),
     ("2025-04-22", "We moved to Graz last week. The boxes are everywhere!"),
 ]
 

@@ -1,5 +1,6 @@
 import pytest
 
+from stilltrue.ui.pages import PAGES
 from tests.ui.chromium import PROGRAM, launched
 from tests.ui.sample import dispute
 from tests.ui.visiting import belief_with
@@ -9,7 +10,10 @@ pytestmark = pytest.mark.skipif(not PROGRAM, reason="no chromium or chromium-bro
 MARKUP = """</title></svg>"'><i id=injected>{{7*7}}</i>"""
 _UNNAMED = """[...document.querySelectorAll('input:not([type=hidden]), select, button, a')]
     .filter(each => !(each.labels?.length || each.textContent.trim())).length"""
-_OVERFLOWS = "document.documentElement.scrollWidth > innerWidth"
+# The page, or any box in it that scrolls or cuts off what it holds.
+_OVERFLOWS = """document.documentElement.scrollWidth > innerWidth ||
+    [...document.querySelectorAll('main :is(div, ol, ul, section)')]
+        .some(each => each.scrollWidth > each.clientWidth + 1)"""
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +32,17 @@ def page(browser):
     assert complaints == []  # a blocked style or a missing file would be reported there
 
 
+@pytest.fixture
+def memory(request, folder, open_memory):
+    if getattr(request, "param", "") == "postgres":
+        return open_memory(database_url=request.getfixturevalue("database_url"))
+    return open_memory(path=folder)
+
+
+on_both_databases = pytest.mark.parametrize("memory", ["sqlite", "postgres"], indirect=True)
+
+
+@on_both_databases
 def test_an_audit_from_the_link_to_forgetting(page, site, ana):
     ana.observe("I live in Cork.", at="2025-01-05")
     dispute(ana)
@@ -50,15 +65,35 @@ def test_an_audit_from_the_link_to_forgetting(page, site, ana):
     page.get_by_text("Nothing is pinned").wait_for()
 
     page.get_by_role("link", name="Graph").click()
-    page.get_by_role("group", name="Entities").get_by_role("link", name="graz").click()
+    page.get_by_role("group", name="Entities").get_by_role("link", name="Graz", exact=True).click()
     page.get_by_role("table").get_by_role("link", name="I live in Graz.").click()
     page.get_by_role("link", name="Forget").click()
     page.get_by_role("button", name="Forget for good").click()
     assert "Graz" in str(ana.export())
-    page.get_by_role("checkbox").check()
+    page.get_by_label("I live in Cork.").check()
+    page.get_by_label("I understand").check()
     page.get_by_role("button", name="Forget for good").click()
     assert "Forgotten" in page.get_by_role("status").inner_text()
-    assert "Graz" not in str(ana.export())
+    assert "Graz" not in str(ana.export()) and "Cork" not in str(ana.export())
+
+
+@on_both_databases
+def test_a_review_in_two_tabs(page, site, ana):
+    ana.observe(["I live in Cork.", "I use Figma, Slack and Notion at work."], at="2025-01-05")
+    ana.observe(["I moved to Graz.", "I stopped using Slack."], at="2025-03-05")
+    page.goto(site.url)
+    other = page.context.new_page()
+    for tab in (page, other):
+        tab.goto(site.address("review"))
+    assert page.get_by_role("deletion").all_inner_texts() == ["Slack"]
+    page.get_by_role("button", name="Undo").filter(has_text="Cork").click()
+    assert "Undone" in page.get_by_role("status").inner_text()
+    other.get_by_role("button", name="Confirm").filter(has_text="Cork").click()
+    assert "from superseded to current" in other.get_by_role("alert").inner_text()
+    other.get_by_role("button", name="Confirm").click()
+    other.get_by_text("Nothing to review").wait_for()
+    assert belief_with(ana, "Cork").status == "current"
+    assert "~~Slack~~" in belief_with(ana, "Figma").text
 
 
 def test_stored_text_stays_text_and_fits_a_phone(page, site, memory):
@@ -69,7 +104,7 @@ def test_stored_text_stays_text_and_fits_a_phone(page, site, memory):
     scope.remember(f"I live in Cork {MARKUP}")
     scope.pin(MARKUP)
     id = scope.set(MARKUP, MARKUP)
-    page.set_viewport_size({"width": 380, "height": 700})
+    page.set_viewport_size({"width": 375, "height": 700})
     page.goto(site.url)
     assert page.get_by_role("link").text_content() == f"../{MARKUP}\n\\u202e"
     page.get_by_role("link").click()
@@ -92,6 +127,17 @@ def test_stored_text_stays_text_and_fits_a_phone(page, site, memory):
         )
         assert MARKUP in page.get_by_role("main").text_content(), target
         assert page.locator("#injected").count() == 0, target
+        assert not page.evaluate(_OVERFLOWS), target
+        assert page.evaluate(_UNNAMED) == 0, target
+
+
+def test_every_page_of_a_lived_in_scope_fits_a_phone(page, shown, sample):
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto(shown.url)
+    id = belief_with(sample, "Lisbon").id
+    for target in (*PAGES, "timeline?q=the double charge", "recall?q=where I live&budget=40"):
+        given = next(sample.episodes()).id if target == "message" else id
+        assert page.goto(shown.address(target) + f"?id={given}" * ("?" not in target)).ok
         assert not page.evaluate(_OVERFLOWS), target
         assert page.evaluate(_UNNAMED) == 0, target
 

@@ -7,6 +7,7 @@ from tests.ui.visiting import belief_with, listed
 def filed(catalogs, memory):
     with memory._parts.views.reading("ana") as view:
         catalog = catalogs.of(view, memory._parts.now())
+        graph = catalog.graph(view, memory._parts.now())
     return [
         [(row.id, row.words, set(row.facets)) for row in rows]
         for rows in (
@@ -14,6 +15,8 @@ def filed(catalogs, memory):
             catalog.beliefs.select(),
             catalog.beliefs.select(status="current"),
             catalog.beliefs.select(kind="dispute"),
+            catalog.review.select(),
+            graph.select(),
         )
     ]
 
@@ -27,6 +30,11 @@ def test_a_catalog_that_is_kept_up_equals_a_new_one(memory, ana, clock):
         lambda: ana.observe({"id": "m", "role": "user", "content": "I ride a Vespa."}),
         lambda: ana.retract(belief_with(ana, "26 Sep").id),
         lambda: ana.restore(belief_with(ana, "26 Sep").id),
+        lambda: ana.remember("The launch is on 3 October.", name="Lena", at="2025-05-28"),
+        lambda: ana.forget(belief_with(ana, "3 Oct").id),
+        lambda: ana.retract(belief_with(ana, "stopped using").id),
+        lambda: ana.restore(belief_with(ana, "stopped using").id),
+        lambda: ana.restore(belief_with(ana, "Figma").id, alongside=True),
         lambda: ana.correct(belief_with(ana, "Graz").id, "I live in Porto."),
         lambda: ana.forget(belief_with(ana, "walnuts").id),
         lambda: (clock.advance(days=4000), memory.consolidate()),

@@ -1,3 +1,4 @@
+import html
 import re
 
 import pytest
@@ -7,8 +8,9 @@ from tests.ui.visiting import belief_with, listed, serving, words
 
 
 def drawn(response):
-    """The graph's entities, each with its caption."""
-    return dict(re.findall(r'<text y="-2">(.*?)</text>\s*<text.*?>(.*?)</text>', response.text))
+    """The graph's edges, each with which way its arrow points."""
+    found = re.findall(r'class="edge (\w+)".*?aria-label="(.*?)"', response.text, re.S)
+    return {html.unescape(edge): way for way, edge in found}
 
 
 def test_scopes_are_listed_and_searched(shown):
@@ -17,7 +19,9 @@ def test_scopes_are_listed_and_searched(shown):
 
 
 def test_beliefs_agree_with_the_library(shown, sample):
-    assert listed(shown.get("beliefs", order="oldest")) == [each.text for each in sample.beliefs()]
+    assert listed(shown.get("beliefs", order="oldest")) == [
+        each.text.replace("~~", "") for each in sample.beliefs()
+    ]
     old = [each.text for each in sample.beliefs(status="superseded")]
     assert listed(shown.get("beliefs", status="superseded")) == old[::-1]
 
@@ -64,12 +68,75 @@ def test_the_timeline_draws_beliefs_or_a_matter(shown, sample):
 
 
 def test_the_graph_reaches_two_steps_through_what_holds(shown):
-    entities = drawn(shown.get("graph"))
-    assert {"oda": "sister", "bergen": "residence", "priya": "manager"}.items() <= entities.items()
-    assert "graz" in entities and "cork" not in entities
-    assert entities.get("fernhill labs") != "employer"
-    assert "priya" in drawn(shown.get("graph", entity="Heron"))
+    edges = drawn(shown.get("graph"))
+    assert edges.keys() >= {
+        "user → sister → Oda",
+        "Oda → lives in → Bergen",
+        "user → manager → Priya",
+        "user → moved to → Graz",
+        "user → use → Notion",
+    }
+    assert "user → use → Slack" not in edges and not any("Cork" in edge for edge in edges)
+    assert drawn(shown.get("graph", entity="heron"))["Priya → leads → Project Heron"] == "in"
     assert "No belief that holds now" in words(shown.get("graph", entity="Cork"))
+
+
+def test_the_graph_of_who_reports_to_whom_has_whole_names_and_directions(site, ana):
+    for text in (
+        "Will Turner reports to Joost van der Berg.",
+        "Joost van der Berg reports to Alice Wong.",
+        "Alice Smith is mentored by Will Turner.",
+    ):
+        ana.remember(text)
+    assert drawn(site.get("graph", entity="joost")) == {
+        "Will Turner → reports to → Joost van der Berg": "in",
+        "Joost van der Berg → reports to → Alice Wong": "out",
+        "Alice Smith → is mentored by → Will Turner": "in",
+    }
+    assert "That name also fits Alice Wong" in words(site.get("graph", entity="Alice"))
+
+
+def test_search_finds_what_a_person_means(site, ana):
+    said = {
+        "m12": "We met at the Café Müller in Łódź.",
+        "m120": "I don’t eat pork on 12 May.",
+        "m3": "The education budget was 1,200 in 2012, or 12.5 a head.",
+        "m4": "My cat can't stand the 12th floor.",
+        "m5": "我对花生过敏",
+    }
+    ana.observe([{"role": "user", "id": id, "content": text} for id, text in said.items()])
+    for query, ids in {
+        "cafe": ["m12"],
+        "MULLER lodz": ["m12"],
+        "cafe\u0301": ["m12"],
+        "don't": ["m120"],
+        "dont": ["m120"],
+        "can’t": ["m4"],
+        "12": ["m120", "m4"],
+        "1200": ["m3"],
+        "12.5": ["m3"],
+        "cat": ["m4"],
+        "pork?": ["m120"],
+        "“eat pork”": ["m120"],
+        '"pork eat"': [],
+        "花生": ["m5"],
+        "m12": ["m12"],
+        "m1": [],
+    }.items():
+        found = listed(site.get("messages", q=query, order="oldest"))
+        assert found == [said[id] for id in ids], query
+    marked = re.findall("<mark>(.*?)</mark>", site.get("messages", q="cafe lodz").text)
+    assert marked == ["Café", "Łódź"]
+    assert "<mark>1,200</mark>" in site.get("messages", q="1200").text
+    for odd in ("'", '"', '""', "\u0301", "\\", "(", "½"):
+        assert site.get("messages", q=odd).status_code == 200
+
+
+def test_a_short_answer_is_shown_with_its_question(site, ana):
+    turns = [("assistant", "Happy to help. Which city do you live in?"), ("user", "Lisbon")]
+    ana.observe([{"role": role, "content": text} for role, text in turns], thread="t")
+    for page in (site.get("beliefs"), site.get("belief", id=belief_with(ana, "Lisbon").id)):
+        assert re.search(r"Asked: Which city do you live in\? ?Lisbon", words(page))
 
 
 def test_a_query_shows_what_was_injected_and_what_was_left_out(shown, sample):
@@ -123,6 +190,7 @@ def test_empty_pages_say_so(site, ana):
     ana.unpin(ana.pin("Be brief."))
     for page, says in {
         "beliefs": "No beliefs yet",
+        "review": "Nothing to review",
         "disputes": "No open disputes",
         "messages": "No messages are kept",
         "values": "No values yet",

@@ -48,6 +48,20 @@ def listed(response):
     ]
 
 
+def forms(response):
+    """By each button's text, what a browser would post for it."""
+    found = {}
+    for form in re.findall(r'<form method="post".*?</form>', response.text, re.S):
+        hidden = re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', form, re.S)
+        for action, label in re.findall(r'<button name="do" value="(\w+)".*?>(.*?)</button>', form):
+            found[_plain(label)] = {"do": action} | {k: html.unescape(v) for k, v in hidden}
+    return found
+
+
+def banner(response):
+    return _plain(re.search(r'<p class="banner.*?>(.*?)</p>', response.text, re.S)[1])
+
+
 def belief_with(scope, text):
     return next(belief for belief in scope.beliefs() if text in belief.text)
 

@@ -7,23 +7,26 @@ from datetime import datetime
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from stilltrue._beliefs.rivalry import disputing
+from stilltrue._beliefs.entities import named_in
 from stilltrue._beliefs.status import expires_at, leading, status_at
+from stilltrue._beliefs.strikes import struck_spans
 from stilltrue._storage.ledger import scopes
 from stilltrue._storage.ledger.database import Ledger
 from stilltrue._storage.records import Origin, StoredClaim, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue.errors import NotFoundError
 from stilltrue.records import Status
-from stilltrue.ui.entities import edges_of, entities_of
+from stilltrue.ui import standing
+from stilltrue.ui.searching import folded, terms
 
 Facet = tuple[str, str]
 
 _ALL: Facet = ("", "")
+_HELD: Facet = ("kind", "held")
 
 
 class Row(NamedTuple):
-    """`words` is the text to search, case-folded."""
+    """`words` is the text to search, folded."""
 
     at: float
     key: int
@@ -60,19 +63,26 @@ class FacetedRows:
             if not group:
                 del self._groups[name][value]
 
+    def get(self, id: str) -> Row | None:
+        return self._rows.get(id)
+
     def groups(self, name: str) -> Mapping[str, Sequence[Row]]:
         """The rows under each value of a facet."""
         return self._groups.get(name, {})
 
     def select(self, search: str = "", **facets: str) -> Sequence[Row]:
-        """The rows with every word of `search` and every facet that isn't blank, oldest first."""
+        """The rows with every word of `search` and every facet that isn't blank, oldest first.
+
+        A whole id finds its row too.
+        """
         wanted = [(name, value) for name, value in facets.items() if value] or [_ALL]
         narrowest, *others = sorted(wanted, key=lambda facet: len(self._group(facet)))
         rows = self._group(narrowest)
         for facet in others:
             rows = [row for row in rows if facet in row.facets]
-        for word in sorted(set(search.casefold().split()), key=len, reverse=True):
-            rows = [row for row in rows if word in row.words]
+        named = self._rows.get(search.strip())
+        for text, pattern in terms(search):
+            rows = [r for r in rows if (text in r.words and pattern.search(r.words)) or r is named]
         return rows
 
     def _group(self, facet: Facet) -> Sequence[Row]:
@@ -86,6 +96,11 @@ class Catalog:
         self.version = 0
         self.beliefs = FacetedRows()
         self.messages = FacetedRows()
+        self.review = FacetedRows()  # in the order in which the reader's findings were made
+        self._graph = FacetedRows()
+        self._ungraphed: set[str] = set()
+        self._sides: dict[str, list[str]] = {}
+        self._bears_on: dict[str, set[str]] = {}  # the beliefs that a belief was found to outdate
         self._filed: dict[int, tuple[str, tuple[str, ...]]] = {}  # a message's id and beliefs
         self._expiries: list[tuple[datetime, str]] = []
 
@@ -108,23 +123,59 @@ class Catalog:
             self.messages.add(row)
         while self._expiries and self._expiries[0][0] <= now:
             stale.add(heapq.heappop(self._expiries)[1])
-        # Which side a dispute is listed under depends on the other side.
-        sides = (row.id for row in self.beliefs.select(status=Status.CONTESTED) if stale)
-        stale.update([id for id in sides if not stale.isdisjoint(_linked(view, id))])
+        # A belief is struck, doubted or disputed by what happens to another.
+        for id in list(stale):
+            stale.update(self._bears_on.pop(id, ()), _linked(view, id))
+        for id in list(stale):
+            stale.update(self._sides.get(id, ()))
         self._file_beliefs(view, stale, now)
         self.version = view.scope.version
 
-    def _file_beliefs(self, view: View, ids: set[str], now: datetime) -> None:
+    def graph(self, view: View, now: datetime) -> FacetedRows:
+        """The beliefs that hold, by entity. Only this page pays for reading their names."""
         rows = []
+        for id in self._ungraphed:
+            self._graph.discard(id)
+            if (row := self.beliefs.get(id)) and _HELD in row.facets:
+                lead = leading(view.evidence(id))
+                named = named_in(lead, struck_spans(view, lead, now))
+                ends = {end.key for edge in named.edges for end in (edge.source, edge.target)}
+                facets = [("node", each.key) for each in named.entities]
+                rows.append(row._replace(facets=(*facets, *(("edge", end) for end in ends))))
+        for row in sorted(rows):
+            self._graph.add(row)
+        self._ungraphed.clear()
+        return self._graph
+
+    def _file_beliefs(self, view: View, ids: set[str], now: datetime) -> None:
+        for id in ids:
+            self._sides.pop(id, None)
+        rows, to_review = [], []
+        joined: set[str] = set()
+        for id in ids:
+            if id not in joined and (sides := standing.sides(view, id, now)):
+                joined.update(sides)
+                self._sides |= dict.fromkeys(sides, sides)
+        ids |= joined
+        self._ungraphed |= ids
         for id in ids:
             self.beliefs.discard(id)
-            if id in view.beliefs:
-                evidence = view.evidence(id)
-                rows.append(_belief_row(view, evidence, now))
-                if (expiry := expires_at(evidence)) and expiry > now:
-                    heapq.heappush(self._expiries, (expiry, id))
-        for row in sorted(rows):
-            self.beliefs.add(row)
+            self.review.discard(id)
+            if id not in view.beliefs:
+                continue
+            evidence = view.evidence(id)
+            # A dispute is listed once, under its latest side.
+            heads_a_dispute = self._sides.get(id, [""])[-1] == id
+            rows.append(row := _belief_row(view, evidence, now, heads_a_dispute))
+            if found := standing.findings(view, evidence, now):
+                to_review.append(_review_row(view, row, found))
+            for each in found:
+                self._bears_on.setdefault(each.cause.belief_id, set()).add(id)
+            if (expiry := expires_at(evidence)) and expiry > now:
+                heapq.heappush(self._expiries, (expiry, id))
+        for filed, new in ((self.beliefs, rows), (self.review, to_review)):
+            for row in sorted(new):
+                filed.add(row)
 
 
 class Catalogs:
@@ -153,11 +204,13 @@ def _message_row(episode: StoredEpisode) -> Row:
     facets = [("role", episode.role), ("retention", "faded" if episode.faded else "kept")]
     if episode.thread:
         facets.append(("thread", episode.thread))
-    words = f"{episode.text} {episode.name or ''} {episode.id}".casefold()
+    words = folded(f"{episode.text} {episode.name or ''}")
     return Row(episode.at.timestamp(), episode.key, episode.id, words, tuple(facets))
 
 
-def _belief_row(view: View, evidence: Sequence[StoredClaim], now: datetime) -> Row:
+def _belief_row(
+    view: View, evidence: Sequence[StoredClaim], now: datetime, is_dispute: bool
+) -> Row:
     first, lead = evidence[0], leading(evidence)
     claim, status = lead.claim, status_at(view, first, now)
     is_faded = all(stored.faded for stored in evidence)
@@ -168,26 +221,20 @@ def _belief_row(view: View, evidence: Sequence[StoredClaim], now: datetime) -> R
         ("retention", "faded" if is_faded else "kept"),
     ]
     if status in (Status.CURRENT, Status.CONTESTED) and not is_faded:
-        ends = {end for edge in edges_of(lead) for end in (edge.one, edge.other)}
-        facets += [("node", node) for node in sorted({*entities_of(lead), *ends})]
-        facets += [("edge", end) for end in ends]
+        facets.append(_HELD)
         if any(stored.claim.label for stored in evidence):
             facets.append(("kind", "value"))
-    if status is Status.CONTESTED and _heads_a_dispute(view, evidence, now):
+    if is_dispute:
         facets.append(("kind", "dispute"))
     said = dict.fromkeys([claim.text, *map(view.quote, evidence), claim.value])
-    words = " ".join(
-        [*said, claim.subject, claim.attribute, claim.label or "", lead.name or "", first.belief_id]
-    )
-    return Row(first.at.timestamp(), first.key, first.belief_id, words.casefold(), tuple(facets))
+    words = " ".join([*said, claim.subject, claim.attribute, claim.label or "", lead.name or ""])
+    return Row(first.at.timestamp(), first.key, first.belief_id, folded(words), tuple(facets))
 
 
-def _heads_a_dispute(view: View, evidence: Sequence[StoredClaim], now: datetime) -> bool:
-    """A dispute is listed once, under its later side."""
-    rivals = [view.evidence(id)[0] for id in disputing(view, evidence)]
-    if any(rival.order < evidence[0].order for rival in rivals):
-        return True
-    return all(status_at(view, rival, now) is not Status.CONTESTED for rival in rivals)
+def _review_row(view: View, row: Row, found: Sequence[standing.Finding]) -> Row:
+    learnt_at = max(view.episodes[each.cause.episode_key].learnt_at for each in found)
+    kinds = tuple(("kind", kind) for kind in sorted({each.kind for each in found}))
+    return Row(learnt_at.timestamp(), found[-1].cause.key, row.id, row.words, kinds)
 
 
 def _linked(view: View, id: str) -> Iterable[str]:

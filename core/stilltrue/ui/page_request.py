@@ -7,13 +7,12 @@ from typing import Generic, TypeVar
 
 from starlette.datastructures import QueryParams
 
-from stilltrue._beliefs.status import belief_record
 from stilltrue._storage.view import View
 from stilltrue.errors import InputError
 from stilltrue.memory import Memory
-from stilltrue.records import Belief
 from stilltrue.ui.addresses import link
 from stilltrue.ui.catalog import Catalog, Catalogs, Row
+from stilltrue.ui.standing import Shown, shown
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -65,6 +64,7 @@ class PageRequest:
             return {
                 "beliefs": len(catalog.beliefs),
                 "disputes": len(catalog.beliefs.select(kind="dispute")),
+                "review": len(catalog.review),
                 "messages": len(catalog.messages),
                 "values": len(catalog.beliefs.select(kind="value")),
                 "constants": len(view.constants),
@@ -88,9 +88,9 @@ class PageRequest:
         items = [rows[-1 - place if backwards else place] for place in places]
         return Page(items, number, total, by)
 
-    def paged_beliefs(self, view: View, rows: Sequence[Row], *, backwards: bool) -> Page[Belief]:
+    def paged_beliefs(self, view: View, rows: Sequence[Row], *, backwards: bool) -> Page[Shown]:
         page = self.paged(rows, backwards=backwards)
-        return page.map(lambda row: belief_record(view, view.evidence(row.id), self.now))
+        return page.map(lambda row: shown(view, view.evidence(row.id), self.now))
 
     def here(self, **changes: object) -> str:
         """This page's address, with some parameters changed."""

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -76,6 +77,7 @@ class Inspector:
 
 def _make_app(memory: Memory, token: str) -> ASGIApp:
     home, catalogs = f"/{secrets.token_hex(6)}/", Catalogs(memory._parts.ledger)
+    notices = actions.Notices()
 
     def front(http: Request) -> Response:
         request = PageRequest(memory, catalogs, "", "./", http.query_params)
@@ -87,10 +89,10 @@ def _make_app(memory: Memory, token: str) -> ASGIApp:
         scope = scope_in(http.path_params["scope"])
         request = PageRequest(memory, catalogs, scope, name, http.query_params)
         if http.method != "POST":
-            return await run_in_threadpool(_show, request)
+            return await run_in_threadpool(_show, request, notices.take(request.text("done")))
         async with http.form(max_files=0) as form:
-            fields = {field: str(value) for field, value in form.items()}
-        return await run_in_threadpool(_submit, request, fields)
+            fields = ImmutableMultiDict([(name, str(each)) for name, each in form.multi_items()])
+        return await run_in_threadpool(_submit, request, fields, notices)
 
     def failed(http: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
@@ -111,13 +113,14 @@ def _make_app(memory: Memory, token: str) -> ASGIApp:
 
 def _show(
     request: PageRequest,
+    notice: actions.Notice | None,
     error: StilltrueError | None = None,
     draft: Mapping[str, str] | None = None,
 ) -> Response:
     shown = {
         "request": request,
         "counts": request.counts(),
-        "notice": None if error else actions.NOTICES.get(request.text("done")),
+        "notice": notice,
         "error": error,
         "draft": draft or {},
     }
@@ -125,11 +128,11 @@ def _show(
     return render(request.page, shown, _status_of(error) if error else 200)
 
 
-def _submit(request: PageRequest, form: Mapping[str, str]) -> Response:
+def _submit(request: PageRequest, form: actions.Form, notices: actions.Notices) -> Response:
     try:
-        return RedirectResponse(actions.run(request, form), 303)
+        return RedirectResponse(notices.attach(*actions.run(request, form)), 303)
     except (InputError, ModelError) as error:  # nothing has changed, so the form is shown again
-        return _show(request, error, form)
+        return _show(request, None, error, form)
 
 
 def _status_of(error: Exception) -> int:

@@ -9,10 +9,10 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from stilltrue.ui.addresses import folder_of, link
+from stilltrue.ui.searching import excerpt
 
 # These would be invisible, reorder what is around them, or fail to encode.
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_LEAD_IN = 80
 
 
 def render(name: str, shown: Mapping[str, object], status: int = 200) -> HTMLResponse:
@@ -39,15 +39,10 @@ def clip(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1].rstrip()}…"
 
 
-def excerpt(text: str, search: str, length: int = 320) -> list[tuple[str, bool]]:
-    """The text around its first match, in pieces, each with whether it matches."""
-    if not (words := sorted(search.split(), key=len, reverse=True)):
-        return [(clip(text, length), False)]
-    wanted = re.compile(f"({'|'.join(map(re.escape, words))})", re.IGNORECASE)
-    if (first := wanted.search(text)) and first.end() >= length:
-        text = f"…{text[max(0, first.start() - _LEAD_IN) :]}"
-    pieces = wanted.split(clip(text, length))
-    return [(piece, bool(place % 2)) for place, piece in enumerate(pieces)]
+def spoken(text: str, length: int) -> str:
+    """A belief's text where there can be no markup."""
+    pieces = excerpt(text, length=length, strikes=True)
+    return "".join(f"[outdated: {each.text}]" if each.is_struck else each.text for each in pieces)
 
 
 def _visible(value: object) -> object:
@@ -71,6 +66,7 @@ _templates.filters.update(
     minute=minute,
     clip=clip,
     excerpt=excerpt,
+    spoken=spoken,
     grouped="{:,}".format,
     percent="{:.0%}".format,
 )

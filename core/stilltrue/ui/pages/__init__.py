@@ -3,12 +3,14 @@
 from collections.abc import Callable
 
 from stilltrue.ui.page_request import PageRequest
-from stilltrue.ui.pages import graph, memories, recall
+from stilltrue.ui.pages import forget, graph, memories, recall, review
+from stilltrue.ui.searching import folded
 
 PAGES: dict[str, Callable[[PageRequest], dict[str, object]]] = {
     "beliefs": memories.beliefs,
     "belief": memories.belief,
-    "disputes": memories.disputes,
+    "disputes": review.disputes,
+    "review": review.review,
     "messages": memories.messages,
     "message": memories.message,
     "values": memories.values,
@@ -16,12 +18,12 @@ PAGES: dict[str, Callable[[PageRequest], dict[str, object]]] = {
     "timeline": memories.timeline,
     "graph": graph.graph,
     "recall": recall.recall,
-    "forget": memories.forget,
+    "forget": forget.forget,
 }
 
 
 def front_page(request: PageRequest) -> dict[str, object]:
     """The scopes, by name only, because counting would load every one."""
-    names, search = request.memory.scopes(), request.text("q").strip().casefold()
-    found = sorted((name for name in names if search in name.casefold()), key=str.casefold)
+    names, search = request.memory.scopes(), folded(request.text("q").strip())
+    found = sorted((name for name in names if search in folded(name)), key=str.casefold)
     return {"page": request.paged(found), "is_empty": not names}

@@ -2,15 +2,15 @@
 
 import heapq
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from stilltrue._beliefs.graph import other_names
+from stilltrue._beliefs.entities import Edge, Entity
+from stilltrue._beliefs.graph import Graph
 from stilltrue._beliefs.status import leading
+from stilltrue._storage.records import StoredClaim
 from stilltrue._storage.view import View
-from stilltrue._text.slots import node_name
 from stilltrue.ui.catalog import FacetedRows, Row
-from stilltrue.ui.entities import edges_of
 from stilltrue.ui.page_request import PageRequest
-from stilltrue.ui.pictures import Branch, entity_graph
 
 _NEIGHBOURS = 12
 _THEIR_NEIGHBOURS = 3
@@ -19,43 +19,59 @@ _SUGGESTED = 16
 _EDGES_READ = 200
 
 
+@dataclass(slots=True)
+class Branch:
+    """An entity, and the edge that leads to it or, unless `is_outward`, from it."""
+
+    edge: Edge
+    entity: Entity
+    is_outward: bool
+    stated: StoredClaim
+    onward: Sequence["Branch"] = ()
+
+
 def graph(request: PageRequest) -> dict[str, object]:
     wanted = request.text("entity").strip()
     with request.reading() as (view, catalog):
-        beliefs, nodes = catalog.beliefs, catalog.beliefs.groups("node")
+        world, beliefs = Graph(view, request.now), catalog.graph(view, request.now)
+        nodes = beliefs.groups("node")
         busiest = heapq.nlargest(_SUGGESTED, nodes, key=lambda node: len(nodes[node]))
-        centre = _find(beliefs, wanted) if wanted else _hub(beliefs) or next(iter(busiest), "")
-        names = _names(view, centre) if centre else []
-        seen = set(names)
-        near, is_cut = _branches(view, beliefs, names, seen, _NEIGHBOURS)
+        entities = {_written(view, world, nodes[key][-1], key): key for key in busiest}
+        start = wanted or _hub(beliefs) or next(iter(busiest), "")
+        found = world.find(start) if start else []
+        names = world.same_as(found[0].key) if found else []
+        seen, drawn = set(names), set[tuple[str, Edge]]()
+        near, is_cut = _branches(view, world, beliefs, names, drawn, _NEIGHBOURS)
         for branch in near:
-            theirs = _names(view, branch.name)
-            branch.onward, has_more = _branches(view, beliefs, theirs, seen, _THEIR_NEIGHBOURS)
-            is_cut |= has_more
+            if branch.entity.key not in seen:
+                seen.update(theirs := world.same_as(branch.entity.key))
+                branch.onward, more = _branches(
+                    view, world, beliefs, theirs, drawn, _THEIR_NEIGHBOURS
+                )
+                is_cut |= more
         return {
-            "centre": centre,
-            "aliases": names[1:],
-            "entities": {node: len(nodes[node]) for node in busiest},
-            "picture": entity_graph(centre, near) if near else None,
+            "centre": found[0].name if found else "",
+            "namesakes": [each.name for each in found[1 : _SUGGESTED + 1]],
+            "aliases": [world.spelt(key) for key in names[1:]],
+            "entities": {
+                name: len(_rows(beliefs, "node", world.same_as(key)))
+                for name, key in entities.items()
+            },
+            "branches": near,
             "is_cut": is_cut,
             "page": request.paged_beliefs(view, _rows(beliefs, "node", names), backwards=True),
         }
+
+
+def _written(view: View, world: Graph, row: Row, key: str) -> str:
+    named = world.named_in(leading(view.evidence(row.id))).entities
+    return world.whole(next((each for each in named if each.key == key), Entity(key, key))).name
 
 
 def _hub(beliefs: FacetedRows) -> str:
     """The user, or else the entity with the most edges."""
     edges = beliefs.groups("edge")
     return "user" if "user" in edges else max(edges, key=lambda node: len(edges[node]), default="")
-
-
-def _find(beliefs: FacetedRows, wanted: str) -> str:
-    """Marek finds Marek Nowak, if nobody goes by the shorter name."""
-    nodes = beliefs.groups("node")
-    name = wanted if wanted in nodes else node_name(wanted) or "user"
-    if name in nodes:
-        return name
-    longer = (node for node in nodes if f" {name} " in f" {node} ")
-    return max(longer, key=lambda node: len(nodes[node]), default=name)
 
 
 def _rows(beliefs: FacetedRows, facet: str, names: Sequence[str]) -> Sequence[Row]:
@@ -66,23 +82,23 @@ def _rows(beliefs: FacetedRows, facet: str, names: Sequence[str]) -> Sequence[Ro
 
 
 def _branches(
-    view: View, beliefs: FacetedRows, names: Sequence[str], seen: set[str], most: int
+    view: View,
+    world: Graph,
+    beliefs: FacetedRows,
+    names: Sequence[str],
+    drawn: set[tuple[str, Edge]],
+    most: int,
 ) -> tuple[list[Branch], bool]:
-    """The entities not yet `seen` at the ends of the newest edges, and whether any is left out."""
+    """The newest edges that aren't yet `drawn`, and whether any is left out."""
     found: list[Branch] = []
     rows = _rows(beliefs, "edge", names)
     for row in reversed(rows[-_EDGES_READ:]):
         lead = leading(view.evidence(row.id))
-        for one, other, caption in edges_of(lead):
-            near, far = (one, other) if one in names else (other, one)
-            if near not in names or far in seen:
+        for edge, far, is_outward in world.steps(lead, names):
+            if (row.id, edge) in drawn:
                 continue
             if len(found) == most:
                 return found, True
-            seen.update(_names(view, far))
-            found.append(Branch(far, caption, lead.claim.text, lead.status))
+            drawn.add((row.id, edge))
+            found.append(Branch(edge, far, is_outward, lead))
     return found, len(rows) > _EDGES_READ
-
-
-def _names(view: View, entity: str) -> list[str]:
-    return [entity, *sorted(other_names(view, entity))]

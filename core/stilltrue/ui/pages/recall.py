@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from stilltrue import _arguments
-from stilltrue._beliefs.status import leading
+from stilltrue._beliefs.status import belief_record
 from stilltrue._messages import read_messages
 from stilltrue._recall.recall import Request
 from stilltrue.errors import InputError
@@ -15,7 +15,7 @@ _DEFAULT_BUDGET = 1000
 
 class LeftOut(NamedTuple):
     omission: Omission
-    text: str
+    text: str  # a belief's has its strikes
 
 
 def recall(request: PageRequest) -> dict[str, object]:
@@ -54,6 +54,6 @@ def _ranked(kind: Kind) -> bool:
 def _text_of(request: PageRequest, omission: Omission) -> str:
     with request.views.reading(omission.scope or request.scope) as view:
         if omission.kind in (Kind.BELIEF, Kind.VALUE) and (evidence := view.evidence(omission.id)):
-            return leading(evidence).claim.text
+            return belief_record(view, evidence, request.now).text
         episode = view.episode(omission.id)
         return episode.text if episode else "(no longer stored)"
