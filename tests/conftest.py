@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 import benchmarks  # noqa: F401  (sets TIKTOKEN_CACHE_DIR, so that real tokens are counted offline)
 from stilltrue import Memory
+from stilltrue._models import deberta, minilm
 
 settings.register_profile(
     "seeded",
@@ -14,6 +15,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """First use gives up on a silent hub within seconds, and a cold mirror can take longer."""
+    for model in (minilm.MODEL, deberta.MODEL):
+        model.fetched(patient=True)
 
 
 class Clock:

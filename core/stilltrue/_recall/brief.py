@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import takewhile
 
 from stilltrue._beliefs import values
 from stilltrue._recall import standing
@@ -12,9 +13,12 @@ from stilltrue._recall.cues import Cues
 from stilltrue._recall.entry import Entry, Section
 from stilltrue._recall.quote import Quoter
 from stilltrue._recall.rank import Parts
+from stilltrue._recall.referents import lead_in, sentences
 from stilltrue._storage.records import Modality, StoredClaim, StoredEpisode, episode_key_of
 from stilltrue._storage.view import View
-from stilltrue._text.sentences import Span, sentence_spans
+from stilltrue._text.calls import is_call_line
+from stilltrue._text.output import output_spans
+from stilltrue._text.sentences import Span, overlap
 from stilltrue._text.voices import borrowed_spans
 from stilltrue._text.words import word_set
 from stilltrue.records import Status
@@ -45,22 +49,31 @@ _OF_DOMAIN = {
 ALWAYS = 8.0
 STILL_OPEN = 6.0
 LAST_WORDS = 6.5
+LEFT_TO_DO = 8.0
 RESUMING = 4.0
 TOPIC_WEIGHT = 12.0
 DOMAIN_WEIGHT = 5.0
 ANOTHER_OF_ITS_KIND = 0.5
 _EACH_KIND = 12
 _MOST_VALUES = 8
-_LAST_TURNS = 12
-_SITTING = timedelta(hours=6)
+_LAST_TURNS = 120
+_SITTINGS = 3
+_CLOSING_TURNS = 2
+_RECENT_TURNS = 6
+_MOST_LEFT = 3
+_PAUSE = timedelta(hours=6)
 _OPEN_FOR_DAYS = 45
 _LONGEST_QUOTE = 260
 _LEFT_TO_DO = re.compile(
-    r"\b(?:still (?:to|need|needs|have|has|open|missing|fail\w*|pending)|not (?:yet|done|started)"
-    r"|yet to|remain(?:s|ing)?|left to|to-?do|next (?:step|up|time|is|we|i)|tomorrow|unfinished"
-    r"|half-?way|blocked|waiting (?:on|for)|pending|haven['’]?t)\b",
+    r"\b(?:still (?:to|needs?|ha(?:s|ve) to|open|missing|fail\w*|pending|broken|outstanding)"
+    r"|(?:not|\w+n['’]?t)\b[^.;]{0,60}\byet|not (?:done|started|finished)|yet to|remain(?:s|ing)"
+    r"|left to|what['’]?s left|to-?dos?|next (?:steps?|up|time|session|is)|unfinished|half-?way"
+    r"|(?:tomorrow|next week|later)\b[^.;]{0,20}\b(?:need|have) to"
+    r"|(?:leave|finish|do) [^.;]{1,50} tomorrow"
+    r"|blocked|waiting (?:on|for)|pending|outstanding|open (?:items?|work|questions?))\b",
     re.IGNORECASE,
 )
+_LISTED = re.compile(r"[-*•] |\d+[.)] ")
 
 
 def brief(view: View, cues: Cues, quoter: Quoter, moment: datetime) -> list[Entry]:
@@ -133,39 +146,45 @@ def _values(view: View, quoter: Quoter) -> list[Entry]:
 
 
 def _last_conversation(view: View, cues: Cues, quoter: Quoter) -> Iterator[Entry]:
-    """Its opening, its closing words, and whatever in it says that something is left to do."""
+    """Its opening and closing words, and what the latest talk says is left to do."""
     latest = view.latest(_LAST_TURNS + len(cues.in_conversation))
-    earlier = [each for each in latest if cues.admits(each) and not each.faded]
-    if not earlier:
-        return
-    last = earlier[-1]
-    turns = [
-        turn
-        for turn in (*reversed(list(view.beside(last, -1, _LAST_TURNS))), last)
-        if last.at - turn.at <= _SITTING and turn.role != "tool" and not turn.faded
-    ]
+    talk = [e for e in latest if cues.admits(e) and not (e.faded or is_call_line(e.text))]
+    talk = [each for each in talk if each.role != "tool"]
+    sittings: list[list[StoredEpisode]] = []
+    for turn in reversed(talk):
+        same = (s for s in sittings if s[-1].thread == turn.thread and s[-1].at - turn.at <= _PAUSE)
+        if sitting := next(same, None):
+            sitting.append(turn)
+        else:
+            sittings.append([turn])
     boost = RESUMING * (
         (cues.overview is Overview.RESUMPTION) - (cues.overview is Overview.SUMMARY)
     )
-    spoken = [turn for turn in turns if turn.role == "user"]
-    for distance, turn in enumerate(reversed(turns)):
-        is_key = turn in (*spoken[:1], *spoken[-1:]) or not distance
-        for span, is_open in _excerpts(turn):
-            score = LAST_WORDS + boost + is_open - (0 if is_key or is_open else 2) - distance / 4
-            claims = quoter.claims_within(turn, span)
-            for entry in quoter.passage(turn, span, claims, {"last conversation": score}):
-                if entry.status in (Status.CURRENT, Status.CONTESTED):
-                    entry.section = Section.LAST
-                    yield entry
+    for age, turns in enumerate(sittings[:_SITTINGS]):
+        for distance, turn in enumerate(turns):
+            is_key = turn is turns[-1] or distance < _CLOSING_TURNS
+            left, opening = _excerpts(turn)
+            scored = [(span, LEFT_TO_DO - 2 * age - distance / 20) for span in left]
+            if opening and not age and (is_key or distance < _RECENT_TURNS):
+                scored.append((opening, LAST_WORDS - 2 * (not is_key) - min(distance, 4) / 4))
+            for span, score in scored:
+                claims = quoter.claims_within(turn, span)
+                for entry in quoter.passage(turn, span, claims, {"latest": score + boost}):
+                    if entry.status in (Status.CURRENT, Status.CONTESTED):
+                        entry.section = Section.OPEN if span in left else Section.LAST
+                        yield entry
 
 
-def _excerpts(turn: StoredEpisode) -> Iterator[tuple[Span, bool]]:
-    """The opening sentences, and those that tell of open work, with which of the two each is."""
-    borrowed = borrowed_spans(turn.text)
-    spans = [s for s in sentence_spans(turn.text) if not any(a <= s[0] < b for a, b in borrowed)]
+def _excerpts(turn: StoredEpisode) -> tuple[list[Span], Span | None]:
+    """The sentences that tell of open work, and the opening ones."""
+    text = turn.text
+    apart = [*borrowed_spans(text), *output_spans(text)]
+    spans = [span for span in sentences(text) if not any(overlap(span, each) for each in apart)]
+    left = []
+    for number, (start, end) in enumerate(spans):
+        if _LEFT_TO_DO.search(text, start, end) and text[end - 1] != "?":
+            # After "Left to do:" comes the list.
+            listed = takewhile(lambda s: _LISTED.match(text, s[0]), spans[number + 1 :][:6])
+            left.append((lead_in(text, start), max([end, *(span[1] for span in listed)])))
     opening = [span for span in spans if span[1] - spans[0][0] <= _LONGEST_QUOTE] or spans[:1]
-    if opening:
-        span = opening[0][0], opening[-1][1]
-        yield span, bool(_LEFT_TO_DO.search(turn.text, *span))
-    later = (span for span in spans[len(opening) :] if _LEFT_TO_DO.search(turn.text, *span))
-    yield from ((span, True) for span, _ in zip(later, range(3), strict=False))
+    return left[:_MOST_LEFT], (opening[0][0], opening[-1][1]) if opening else None

@@ -121,6 +121,8 @@ class _Packer:
             same_message = other.episode_key == entry.episode_key
             if (same_message and other.covers(entry)) or (is_belief and entry.id in other.beliefs):
                 return "already stated"
+            if entry.role == "tool" and entry.text in other.text:
+                return "already stated"  # in the line of its call
             if (
                 said <= wording
                 and not other.struck

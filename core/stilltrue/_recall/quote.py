@@ -18,6 +18,8 @@ from stilltrue.records import Kind, Relation, Status
 
 # A belief from a message this short is quoted with all of it.
 _QUOTED_WHOLE = 140
+# What replaces a belief often takes two sentences: "We're done with yarn. Switch to pnpm."
+_QUOTED_IN_FULL = 250
 _SHORTEST_REMAINDER_WORDS = 4
 _ECHOED_WITHIN = 2
 _SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
@@ -44,14 +46,15 @@ class Quoter:
         claims = self._view.claims_in(episode.key)
         return [each for each in claims if overlap(each.claim.span, span)]
 
-    def belief(self, stored: StoredClaim, parts: Parts) -> Entry:
+    def belief(self, stored: StoredClaim, parts: Parts, *, in_full: bool = False) -> Entry:
         """In its whole sentence, unless the rest of that can't be shown beside it."""
         episode = self._view.episodes[stored.episode_key]
         span, claims = stored.claim.span, [stored]
         around = [each for each in sentences(episode.text) if overlap(each, span)] or [span]
         start, end = min(span[0], around[0][0]), max(span[1], around[-1][1])
         options = [(lead_in(episode.text, start), end), (start, end)]
-        if len(episode.text) <= _QUOTED_WHOLE and len(self._view.claims_of[episode.key]) == 1:
+        is_alone = len(self._view.claims_of[episode.key]) == 1
+        if len(episode.text) <= (_QUOTED_IN_FULL if in_full else _QUOTED_WHOLE * is_alone):
             options.insert(0, trimmed(episode.text, 0, len(episode.text)))
         for option in () if episode.faded else options:
             within = self.claims_within(episode, option)

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 from stilltrue._recall.cues import Cues
 from stilltrue._storage.records import (
@@ -17,7 +18,10 @@ from stilltrue._storage.records import (
     passage_key,
 )
 from stilltrue._storage.view import View
+from stilltrue._text.calls import is_call_line
+from stilltrue._text.output import output_spans
 from stilltrue._text.ranges import RANGE
+from stilltrue._text.sentences import Span
 from stilltrue._text.words import identifiers
 
 Parts = dict[str, float]
@@ -38,7 +42,7 @@ LATEST_BOOST = 1.0
 LENGTH_WEIGHT = 1.0
 FULL_LENGTH = 300
 QUESTION_COST = 0.3
-GENERAL_COST = 5.0
+BULK_COST = 5.0
 _PARTICULAR = 400  # characters: a longer reply is an explanation
 _SHORT_TURN = 60
 _FURTHEST_IN_A_BURST = 6
@@ -50,8 +54,18 @@ def total(parts: Parts) -> float:
     return sum(parts.values())
 
 
-def is_explanation(episode: StoredEpisode) -> bool:
-    return episode.role == "assistant" and len(episode.text) > _PARTICULAR
+def _bulk(episode: StoredEpisode, passage: Span) -> float:
+    """From 0 to 1, how far it is an explanation or a program's output. Those can be had again."""
+    if episode.role != "user":
+        return min(1.0, max(0.0, len(episode.text) / _PARTICULAR - 1))
+    if len(episode.passages) == 1 and "\n" not in episode.text:
+        return 0.0
+    start, end = passage
+    pasted = (min(end, b) - max(start, a) for a, b in _output(episode.text))
+    return float(2 * sum(length for length in pasted if length > 0) > end - start)
+
+
+_output = lru_cache(maxsize=256)(output_spans)
 
 
 class Ranking:
@@ -113,24 +127,22 @@ class Ranking:
             parts["speaker"] = SPEAKER_BOOST
         elif episode.role == cues.role and not cues.speakers:
             parts["speaker"] = SPEAKER_BOOST if cues.role == "assistant" else ROLE_BOOST
-        if is_explanation(episode) and cues.role != "assistant":
-            # A model can explain a thing again. It can't know what it did, or what it was told.
-            size = (len(episode.text) - _PARTICULAR) / _PARTICULAR
-            parts["general"] = -GENERAL_COST * min(1.0, size)
+        if bulk := self._bulk_of(key):
+            parts["bulk"] = -BULK_COST * bulk
         if cues.periods:
             parts["date"] = PERIOD_BOOST * (closeness(episode.at, cues) - self._is_ranged)
         if cues.identifiers and not cues.identifiers.isdisjoint(identifiers(text)):
             parts["identifier"] = IDENTIFIER_BOOST
         return parts
 
+    def _bulk_of(self, key: int) -> float:
+        episode = self._view.episodes[episode_key_of(key)]
+        is_asked_for = episode.role == self._cues.role == "assistant"
+        return 0.0 if is_asked_for else _bulk(episode, episode.passages[number_of(key)])
+
     def _lent_to_neighbours(self) -> dict[int, float]:
         lent: dict[int, float] = defaultdict(float)
-        episodes, is_theirs = self._view.episodes, self._cues.role == "assistant"
-        own = [
-            key
-            for key in self._own
-            if is_theirs or not is_explanation(episodes[episode_key_of(key)])
-        ]
+        own = [key for key in self._own if not self._bulk_of(key)]
         lenders = heapq.nlargest(LENDERS, own, key=lambda key: (self._own[key], key))
         self._view.prefetch(map(episode_key_of, lenders), around=_FURTHEST_IN_A_BURST)
         for key in lenders:
@@ -154,6 +166,8 @@ class Ranking:
             # A burst of short messages counts as one turn, so the reach is measured in text.
             passed = 0.0
             for other in view.beside(episode, step, _FURTHEST_IN_A_BURST):
+                if is_call_line(other.text):
+                    continue
                 turn = step * (int(passed) + 1)
                 if turn not in LENT or (abs(other.at - episode.at) > _PAUSE and not why):
                     break

@@ -72,7 +72,7 @@ def select(
             continue
         episode = view.episodes[episode_key_of(key)]
         start, end = episode.passages[number_of(key)]
-        if "general" in parts:
+        if "bulk" in parts:
             start, end = _what_matters(episode.text, (start, end), cues)
         found, in_its_place = _passage_or_beliefs(quoter, episode, (start, end), parts)
         for stored in in_its_place:
@@ -89,7 +89,8 @@ def select(
     known = [view.claims[key] for key in beliefs if quoter.is_known(view.claims[key])]
     for stored in known:
         held = STRENGTH_WEIGHT * strength(view, [stored], moment)
-        entries.append(quoter.belief(stored, {**beliefs[stored.key], "strength": held}))
+        parts = {**beliefs[stored.key], "strength": held}
+        entries.append(quoter.belief(stored, parts, in_full="succeeds a hit" in parts))
     if cues.overview:
         # The search finds talk about the asking too, so only the facts among its hits count.
         entries = [each for each in entries if cues.topic and (each.beliefs or each.score > _CLOSE)]
@@ -156,7 +157,7 @@ def _is_another_task(view: View, episode: StoredEpisode, cosine: float) -> bool:
 
 
 def _what_matters(text: str, passage: Span, cues: Cues) -> Span:
-    """The sentence of an explanation that shares most with the query."""
+    """The sentence or line that shares most with the query."""
     asked = content_stems(cues.subject)
     spans = [span for span in sentences(text) if overlap(span, passage)]
     start, end = max(spans, key=lambda span: len(asked & content_stems(text[span[0] : span[1]])))
@@ -200,7 +201,8 @@ def _finished(
         if is_lapsed and not cues.about_the_past:
             entry.omit_because = "expired, and the question is about today"
         entry.companions = tuple(
-            by_belief.get(relative.belief_id) or quoter.belief(relative, {"relative": entry.score})
+            by_belief.get(relative.belief_id)
+            or quoter.belief(relative, {"relative": entry.score}, in_full=True)
             for each in stated
             if view.links.get(each.key) or len(view.beliefs[each.belief_id]) > 1
             for relative in quoter.relatives(each)

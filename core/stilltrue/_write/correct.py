@@ -205,7 +205,8 @@ def _confirm(transaction: Transaction, link: StoredLink, other: StoredClaim) -> 
         decision = UserDecision(stored.words, Ruling.STRUCK, other.at, struck=struck)
         if decision not in transaction.view.decisions.get(stored.episode_key, ()):
             transaction.decide(decision)
-    if rivalry.wins(link, other) or (is_earlier and rivalry.questions(link, other)):
+    is_doubted = link.relation is Relation.DOUBTS and rivalry.questions(link, other)
+    if is_doubted or rivalry.wins(link, other):
         prefer(transaction, other.belief_id, stored.belief_id, _CHOSEN, Author.USER)
 
 
