@@ -41,3 +41,16 @@ def test_a_later_fix_does_not_outdate_an_earlier_one(ana, clock):
         clock.advance(days=1)
         ana.observe({"role": "assistant", "content": f"The build failed because {cause}."})
     assert list(statuses(ana).values()) == ["current", "current"]
+
+
+def test_a_new_tool_retires_only_the_one_that_did_its_job(ana, clock):
+    for text in [
+        "we deploy to Vercel, previews on every PR",
+        "for cart state let's go with Redux Toolkit",
+        "redux is way too much ceremony for one cart. rip it out, we're going with zustand",
+    ]:
+        clock.advance(days=1)
+        ana.observe(text)
+    hosting, state, *_ = ana.beliefs()
+    assert hosting.status != "superseded" and "~~" not in hosting.text
+    assert state.status == "superseded" or "~~" in state.text

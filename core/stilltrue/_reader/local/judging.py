@@ -8,9 +8,12 @@ from stilltrue._reader.local import verdicts
 from stilltrue._reader.local.identity import are_of_other_people
 from stilltrue._reader.local.matching import Pairing
 from stilltrue._reader.local.passages import Passage, also_called
-from stilltrue._reader.local.pointed import pointed_in
+from stilltrue._reader.local.pointed import pointed_in, topic
 from stilltrue._storage.records import StoredLink
 from stilltrue._text.work_talk import is_fix
+
+_CHOICES = {"tool", "decision"}
+_RELATED_FROM = 0.2
 
 Judged = list[tuple[Pairing, StoredLink | None]]
 
@@ -80,8 +83,23 @@ def _pointed(
             pointed = pointed._replace(is_clear=False)
         second = seconds.get(_texts(pair))
         change = verdicts.seconded(pointing.change, second) if second else pointing.change
+        if _are_unrelated_choices(pair, texts[1]):  # a step less sure
+            pointed = pointed._replace(is_clear=False)
+            change = change if change >= verdicts.SURE_FROM else change * verdicts.DOUBTS_FROM
         found.append((pair, verdicts.by_pointing(pair.earlier, pair.later, change, pointed)))
     return found
+
+
+def _are_unrelated_choices(pair: Pairing, later_passage: str) -> bool:
+    """A project uses many tools at once, but the pointer takes a new one for the end of any."""
+    earlier, later = pair.earlier.claim, pair.later.claim
+    is_scored = bool(pair.score)  # a correction of the turn before has no cosine
+    return (
+        is_scored
+        and pair.cosine < _RELATED_FROM
+        and {earlier.attribute, later.attribute} <= _CHOICES
+        and topic(earlier.text).isdisjoint(topic(later_passage))
+    )
 
 
 def _has_a_fix(pair: Pairing) -> bool:

@@ -47,7 +47,7 @@ def pointed_in(claim: FullClaim, passage: Passage, pointing: Pointing, later: st
     found = (_run_in(part, text, shares, share) for part in parts)
     runs = [run for run in found if run and locate(text[run[0] : run[1]], text)]
     # Of several members of a list, those that the later message names are the ones that it means.
-    named = [run for run in runs if _topic(text[run[0] : run[1]]) & _topic(later)]
+    named = [run for run in runs if topic(text[run[0] : run[1]]) & topic(later)]
     runs = named or runs
     if not runs:
         return Pointed(share, is_clear=False)
@@ -57,9 +57,9 @@ def pointed_in(claim: FullClaim, passage: Passage, pointing: Pointing, later: st
     rest = " ".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
     # Words that only framed the old value go with it.
     says_more = (
-        any(map(_topic, untouched))
-        or bool(_ADDS.search(rest) and _topic(rest) - _topic(later))
-        or len(_topic(rest) - _topic(later)) > _ONE_FACT_STEMS
+        any(map(topic, untouched))
+        or bool(_ADDS.search(rest) and topic(rest) - topic(later))
+        or len(topic(rest) - topic(later)) > _ONE_FACT_STEMS
     )
     return Pointed(share, tuple(text[a:b] for a, b in runs if says_more), is_clear)
 
@@ -75,5 +75,5 @@ def _run_in(part: Span, text: str, shares: dict[Span, float], best: float) -> Sp
     return pointed[0][0], pointed[-1][1]
 
 
-def _topic(text: str) -> frozenset[str]:
+def topic(text: str) -> frozenset[str]:
     return content_stems(text) - _EMPTY_STEMS
