@@ -10,14 +10,16 @@ from typing import Annotated
 
 import typer
 
-from stilltrue.cli import browsing, editing, output, transfer, upkeep
+from stilltrue.cli import agents, browsing, editing, output, transfer, upkeep
 from stilltrue.cli.options import with_store_options
 from stilltrue.errors import StilltrueError
+from stilltrue.hooks import command as hook
 
 # In the order that --help lists them.
 _COMMANDS: dict[str, Callable[..., None]] = {
     "import": transfer.import_file,
     "recall": browsing.recall,
+    "brief": browsing.brief,
     "list": browsing.list_memories,
     "show": browsing.show,
     "history": browsing.history,
@@ -39,11 +41,17 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "fetch": upkeep.fetch,
     "migrate": transfer.migrate,
     "ui": upkeep.ui,
+    "mcp": agents.mcp,
+    "serve": agents.serve,
+    "setup": agents.setup,
+    "stop": agents.stop,
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for name, command in _COMMANDS.items():
     app.command(name)(with_store_options(command))
+# Listed here, and run by `stilltrue.cli.main` with no Typer.
+app.command("hook", help=hook.ABOUT)(lambda: None)
 
 
 def _show_version(wanted: bool) -> None:
