@@ -6,26 +6,20 @@ from langchain_model import chat_model
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import Runtime
 
-from langchain_memory import MemoryCheckpointer, MemoryStore, recall_node, remember_node
+from langchain_memory import MemoryCheckpointer, MemoryStore, remember_node, with_recall
 from stilltrue import Memory
 
 
-class State(MessagesState):
-    memory: str
-
-
-def reply(state: State, runtime: Runtime):
-    tone = runtime.store.get(("settings", runtime.context["user_id"]), "reply").value["tone"]
-    system = ("system", f"Keep a {tone} tone.\n{state['memory']}")
-    return {"messages": chat_model().invoke([system, *state["messages"]])}
-
-
 def build(memory):
-    graph = StateGraph(State)
-    graph.add_sequence(
-        [("recall", recall_node(memory)), ("reply", reply), ("remember", remember_node(memory))]
-    )
-    graph.add_edge(START, "recall")
+    model = with_recall(memory) | chat_model()
+
+    def reply(state: MessagesState, runtime: Runtime):
+        tone = runtime.store.get(("settings", runtime.context["user_id"]), "reply").value["tone"]
+        return {"messages": model.invoke([("system", f"Keep a {tone} tone."), *state["messages"]])}
+
+    graph = StateGraph(MessagesState)
+    graph.add_sequence([("reply", reply), ("remember", remember_node(memory))])
+    graph.add_edge(START, "reply")
     return graph.compile(checkpointer=MemoryCheckpointer(memory), store=MemoryStore(memory))
 
 

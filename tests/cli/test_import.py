@@ -62,3 +62,22 @@ def test_load_takes_one_of_mem0s_users_when_told_which(run, store, tmp_path):
     assert "left out 1 record with no user_id" in run(*load, "--user-id", "ana").err
     with Memory(store) as memory:
         assert [each.text for each in memory.scope("ana").episodes()] == ["Keeps bees"]
+
+
+def test_transcripts_go_to_their_projects_in_the_hooks_store(run, store, tmp_path, monkeypatch):
+    monkeypatch.setattr("stilltrue.hooks.project.own_store", lambda: str(store))
+    monkeypatch.delenv("STILLTRUE_DATABASE_URL", raising=False)
+    (tmp_path / "shop" / ".git").mkdir(parents=True)
+    (projects := tmp_path / "projects").mkdir()
+    assert "give --scope" in run("import", projects).err and not store.exists()
+    for number, folder in enumerate(["shop", "shop/src", "blog"]):
+        record = {"type": "user", "sessionId": str(number), "cwd": str(tmp_path / folder)}
+        record["message"] = {"role": "user", "content": f"We use Python 3.1{number} here."}
+        (projects / f"{number}.jsonl").write_text(json.dumps(record))
+    run("import", projects)
+    again = json.loads(run("import", projects, "--json").out)
+    assert {each["scope"]: each["unchanged"] for each in again} == {
+        str(tmp_path.resolve() / "shop"): 2,
+        str(tmp_path.resolve() / "blog"): 1,
+    }
+    assert "3 kept" in run("import", projects, "--scope", "all", "--store", store).out

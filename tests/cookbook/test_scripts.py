@@ -8,7 +8,7 @@ COOKBOOK = Path(__file__).parents[2] / "cookbook"
 EXPECTED = {
     "langchain_agent.py": ["We moved to Graz last week.", "Where do I live?"],
     "legacy_chain.py": ["I'm allergic to walnuts.", "Human: Am I allergic"],
-    "langgraph_agent.py": ["dry tone", "Biscuit", "Human: I need a name tag engraved."],
+    "langgraph_agent.py": ["dry tone", "Biscuit", "I need a name tag engraved.", "my dog called?"],
     "llamaindex_query.py": ["25 days of holiday", "I work in the Graz office."],
     "llamaindex_agent.py": ["vegetarian", "What should I eat tonight?"],
     "openai_agents.py": ['book_table(restaurant="Aiola", seats=2) -> confirmed', "Which table"],

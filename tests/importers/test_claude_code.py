@@ -165,7 +165,9 @@ def test_damaged_lines_are_skipped_and_named(talk, tmp_path, caplog, monkeypatch
     assert read(tmp_path, (first + damage + rest).encode() + half) == whole
     assert "skipped 3 line(s)" in caplog.text and "the first at line 2" in caplog.text
     assert read(tmp_path, (first + rest).replace("\n", "\r\n").encode("utf-16")) == whole
+    assert read(tmp_path, (first + rest).replace("}\n", ",},\n")) == whole
     assert "holds no messages" in refusal(tmp_path, first)
+    assert "one record on each line" in refusal(tmp_path, talk.records[1:])
 
 
 def test_no_odd_value_anywhere_raises_or_gives_a_message_that_is_refused(talk, tmp_path):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from stilltrue import Memory
+from stilltrue import Memory, Policy
 from stilltrue._text.calls import is_call_line
 from stilltrue._write.call_lines import call_line, with_result
 
@@ -80,6 +80,7 @@ def test_memorys_own_tools_are_not_recorded_back(ana):
     ana.observe([call("search_memory", query="bees"), result("Nothing was found.")])
     ana.observe([call("mcp__stilltrue__correct", text="Wasps."), result("Corrected.")])
     ana.observe([call("look_back", topic="bees"), result(context)])
+    ana.observe([call("timeline"), result("- 1 May 2025: I keep bees in Graz. [id b1]")])
     ana.observe(call("remember", "c2", text="Ana keeps bees."))
     ana.observe(result("Saved: Ana keeps bees.", "c2"))
     assert [each.text for each in ana.episodes()] == ["I keep bees in Graz."]
@@ -91,6 +92,24 @@ def test_a_forgotten_call_stays_forgotten_when_the_history_is_sent_again(ana, on
     for batch in (history, history[:1], history[1:]):
         ana.observe(batch)
     assert not on_disk("vasectomy")
+
+
+def test_a_result_that_the_policy_refuses_stays_out_of_the_line(folder):
+    with Memory(folder, policy=Policy(veto=lambda episode: episode.role == "tool")) as memory:
+        ana = memory.scope("ana")
+        receipt = ana.observe([call("read_chart"), result("Diagnosis: asthma")])
+        assert [each.text for each in ana.episodes()] == ["Called read_chart() -> ok"]
+        assert receipt.decisions[1].reason == "vetoed"
+
+
+def test_a_line_states_no_belief_and_keeps_its_calls_metadata_through_an_export(memory, ana):
+    asked = call("send_mail", body="I live in Cork. I have booked a flight. My rent is 900.")
+    ana.observe(asked | {"metadata": {"app": "mail"}, "expires": "2999-01-01"})
+    ana.observe(result(""))
+    (copy := memory.scope("copy")).load(json.loads(json.dumps(ana.export())))
+    (line,) = copy.episodes()
+    assert (line.text[-5:], line.metadata, line.expires.year) == ("-> ok", {"app": "mail"}, 2999)
+    assert list(ana.beliefs()) == []
 
 
 def test_no_cut_or_quoting_lets_a_secret_through():

@@ -1,6 +1,7 @@
 """Notes that another memory kept about its user."""
 
 import re
+import unicodedata
 
 from stilltrue._text import lexicon
 
@@ -17,7 +18,7 @@ def in_own_voice(note: str) -> str:
 
     A reader takes "User" for someone else, whose facts the user's own words don't outdate.
     """
-    return _SUBJECT.sub(_reworded, note)
+    return _SUBJECT.sub(_reworded, unicodedata.normalize("NFC", note).replace("\xa0", " ").strip())
 
 
 def _reworded(match: re.Match[str]) -> str:

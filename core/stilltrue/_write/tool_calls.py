@@ -1,10 +1,10 @@
 """Keeps each tool call as a message of the assistant's, and adds its result when that comes."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from stilltrue import _limits
 from stilltrue._arguments import flat_metadata
@@ -17,11 +17,15 @@ from stilltrue._text.calls import ID_PREFIX, has_result
 from stilltrue._text.forgotten import message_tombstones
 from stilltrue._text.words import WITHHELD, word_set
 from stilltrue._write.call_lines import call_line, with_result
-from stilltrue._write.observe import Writer
+from stilltrue._write.observe import Writer, new_episode
+from stilltrue._write.screening import screen
 from stilltrue.records import Receipt
 
 _MEMORY_TOOLS = word_set("recall remember search_memory correct_memory retract_memory")
-_LOOKBACK = 1_000  # messages of the thread in which a late result's call is looked for
+# The MCP server's other tools have names that any program might use, so their answers tell.
+_COMMON_NAMES = word_set("timeline history correct retract")
+_LISTED_MEMORY = re.compile(r"\[id \w+\]")
+_LOOKBACK = 200  # messages of the thread in which a late result's call is looked for
 
 # The latest calls of memory's own tools. They are never stored, yet their results may come alone.
 _unanswered: deque[tuple[str, str]] = deque(maxlen=256)
@@ -33,6 +37,8 @@ def observe(writer: Writer, scope: str, messages: Sequence[Message]) -> Receipt:
     """The receipt has one decision for each message: on its words, or else on its first call."""
     if not any(message.calls or message.results for message in messages):
         return writer.write(scope, messages, Origin.OBSERVED)
+    if writer.admission.policy.veto:
+        messages = [_less_vetoed(writer, message) for message in messages]
     with writer.transactions.reading(scope) as view:
         groups = list(_Calls(view, messages).groups())
     receipt = writer.write(scope, [each for group, _ in groups for each in group], Origin.OBSERVED)
@@ -43,6 +49,17 @@ def observe(writer: Writer, scope: str, messages: Sequence[Message]) -> Receipt:
     return replace(receipt, decisions=tuple(decisions))
 
 
+def _less_vetoed(writer: Writer, message: Message) -> Message:
+    """What the policy refuses as a tool's message must not get in with the call's line."""
+    results = []
+    for result in message.results:
+        told = replace(message, role="tool", text=result.text, name=message.name or result.name)
+        text, now = screen(told).text, writer.transactions.now()
+        episode = new_episode(told, message.id or "", text, Origin.OBSERVED, now)
+        results.append(replace(result, text="") if writer.admission.veto(episode) else result)
+    return replace(message, results=tuple(results))
+
+
 class _Calls:
     def __init__(self, view: View, messages: Sequence[Message]) -> None:
         self._view, self._scope, self._messages = view, view.scope.name, messages
@@ -50,6 +67,7 @@ class _Calls:
         self._calls: dict[_Position, Call] = {}  # by the position of their result
         self._repeats: Counter[str] = Counter()
         self._taken: set[str] = set()
+        self._tails: dict[str | None, list[StoredEpisode]] = {}
         self._pair()
 
     def groups(self) -> Iterator[tuple[list[Message], int]]:
@@ -117,7 +135,7 @@ class _Calls:
     def _finished(self, message: Message, result: Result) -> list[Message]:
         """The line of a call that an earlier batch stored, now with its result."""
         key, found = _key(message, result), None
-        for episode in self._latest(message.thread):
+        for episode in self._latest(message.thread) if result.id or result.name else ():
             if episode.id.startswith(key):
                 is_open = not has_result(episode.text) and episode.id not in self._taken
                 found = episode if is_open else found
@@ -134,8 +152,9 @@ class _Calls:
         return [replace(line, metadata=metadata, expires=found.expires or message.expires)]
 
     def _latest(self, thread: str | None) -> Iterator[StoredEpisode]:
-        turns = islice(reversed(self._view.threads.get(thread, [])), _LOOKBACK)
-        return (self._view.episodes[key] for _, key in turns)
+        if thread not in self._tails:
+            self._tails[thread] = self._view.last_turns(thread, _LOOKBACK)
+        return reversed(self._tails[thread])
 
 
 def _is_memory(call: Call | None, result: Result | None) -> bool:
@@ -143,7 +162,9 @@ def _is_memory(call: Call | None, result: Result | None) -> bool:
     name = call.name if call else result.name if result else ""
     if name in _MEMORY_TOOLS or "stilltrue" in name.lower():
         return True
-    return bool(result and result.text.strip() and not without_injected_memory(result.text))
+    text = result.text.strip() if result else ""
+    is_listing = name in _COMMON_NAMES and _LISTED_MEMORY.search(text)
+    return bool(is_listing or (text and not without_injected_memory(text)))
 
 
 def _key(message: Message, use: Call | Result) -> str:

@@ -4,20 +4,24 @@ import json
 import os
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stilltrue.cli import output
-from stilltrue.cli.options import AsJson, QdrantUrl, ScopeName, Store, locate
+from stilltrue.cli.options import AsJson, DatabaseUrl, Folder, QdrantUrl, ScopeName, Store, locate
 from stilltrue.cli.output import counted
 from stilltrue.errors import InputError
 from stilltrue.records import Decision
+
+if TYPE_CHECKING:
+    from stilltrue import Scope
 
 _BATCH_MESSAGES = 256
 _BATCH_CHARS = 1_000_000
@@ -26,10 +30,22 @@ _OUTCOMES = ("kept", "edited", "unchanged", "skipped")
 
 def import_file(
     file: Annotated[
-        Path, typer.Argument(help="JSON, JSON Lines, CSV, or a ChatGPT or Claude export.")
+        Path,
+        typer.Argument(
+            help="JSON, JSON Lines, CSV, a ChatGPT or Claude export, or Claude Code's transcripts."
+        ),
     ],
-    scope: ScopeName,
-    store: Store,
+    scope: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The user, team or agent. Without it, transcripts go to their projects, "
+            "by default in the hook's store.",
+        ),
+    ] = None,
+    folder: Folder = None,
+    database_url: DatabaseUrl = None,
+    qdrant: QdrantUrl = None,
     date_order: Annotated[
         str | None,
         typer.Option(metavar="ORDER", help="How to read 01/02/2025: dmy, mdy or ymd."),
@@ -43,15 +59,59 @@ def import_file(
     """Import a chat history. Running it again adds only what is new."""
     from stilltrue.importers import read_messages
 
+    file = file.expanduser()
+    if scope is None:
+        _import_projects(file, folder, database_url, qdrant, as_json=as_json)
+        return
+    if not scope:
+        raise typer.BadParameter("give the name of a user, team or agent", param_hint="'--scope'")
+    store = locate(folder, database_url, qdrant)
     with output.progress() as report:
         messages = read_messages(file, date_order=date_order, timezone=timezone, on_progress=report)
         with closing(messages):
             # The first message comes once the file has passed, so a bad file creates no store.
             opening = list(islice(messages, 1))
             with store.writable_scope(scope) as target:
-                receipts = map(target.observe, _batches(chain(opening, messages)))
-                outcomes, skipped = _tally(d for receipt in receipts for d in receipt.decisions)
-    _summarise(scope, outcomes, skipped, as_json=as_json)
+                tally = _observe(target, chain(opening, messages))
+    _summarise(scope, *tally, as_json=as_json)
+
+
+def _import_projects(
+    path: Path, folder: Path | None, database_url: str | None, qdrant: str | None, *, as_json: bool
+) -> None:
+    """Each of Claude Code's transcripts goes where the hook would have put it."""
+    from stilltrue.hooks.project import own_store, project_scope
+    from stilltrue.importers import transcripts
+
+    projects = defaultdict(list)
+    for transcript in transcripts.find(path):
+        if transcript.folder:
+            projects[project_scope(transcript.folder)].append(transcript)
+        elif transcripts.read([transcript], lambda *_: None):
+            raise InputError(f"{transcript.path} doesn't name its project's folder. Give --scope.")
+    if not projects:
+        raise typer.BadParameter(
+            f"give --scope: {path} holds no conversation of Claude Code to take it from"
+        )
+    is_named = folder or database_url or os.environ.get("STILLTRUE_DATABASE_URL")
+    store = locate(folder if is_named else Path(own_store()), database_url, qdrant)
+    tallies = {}
+    with store.open(create=True) as memory:
+        for scope, found in projects.items():
+            with output.progress() as report:
+                messages = transcripts.read(found, partial(report, "checking"))
+                in_turn = transcripts.in_turn(messages, partial(report, "reading"))
+                tallies[scope] = _observe(memory.scope(scope), in_turn)
+            if not as_json:
+                _summarise(scope, *tallies[scope], as_json=False)
+    if as_json:
+        output.print_json([_summary(scope, *tally) for scope, tally in tallies.items()])
+
+
+def _observe(
+    scope: "Scope", messages: Iterator[dict[str, Any]]
+) -> tuple[Counter[str], Counter[str]]:
+    return _tally(d for batch in _batches(messages) for d in scope.observe(batch).decisions)
 
 
 def export(
@@ -145,14 +205,17 @@ def _tally(decisions: Iterable[Decision]) -> tuple[Counter[str], Counter[str]]:
     return outcomes, skipped
 
 
-def _summarise(scope: str, outcomes: Counter[str], skipped: Counter[str], *, as_json: bool) -> None:
+def _summary(scope: str, outcomes: Counter[str], skipped: Counter[str]) -> dict[str, object]:
     counts = dict.fromkeys(_OUTCOMES, 0) | outcomes
-    total = outcomes.total()
+    return {"scope": scope, "messages": outcomes.total(), **counts, "skipped_because": skipped}
+
+
+def _summarise(scope: str, outcomes: Counter[str], skipped: Counter[str], *, as_json: bool) -> None:
     if as_json:
-        output.print_json({"scope": scope, "messages": total, **counts, "skipped_because": skipped})
+        output.print_json(_summary(scope, outcomes, skipped))
         return
-    parts = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items() if count)
-    output.say(f"Read {counted(total, 'message')} into {scope!r}: {parts}.")
+    parts = ", ".join(f"{outcomes[each]:,} {each}" for each in _OUTCOMES if outcomes[each])
+    output.say(f"Read {counted(outcomes.total(), 'message')} into {scope!r}: {parts or 'none'}.")
     for reason, count in skipped.most_common():
         output.say(f"  {count:,} skipped: {reason}")
 

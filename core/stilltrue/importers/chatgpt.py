@@ -19,7 +19,7 @@ _MARK = re.compile(
     "|\ue200[\\w\ue202]*+|[\ue201-\ue206]",
     re.ASCII,
 )
-_SAVED = re.compile(r"(?:^|\n)\d+\. (?:\[(\d{4}-\d\d-\d\d)\]\.? ?)?")
+_SAVED = re.compile(r"(?:^|\n)\d+\.\s(?:\[(\d{4}-\d\d-\d\d)\]\.?\s?)?")
 _NO_MEMORY = re.compile(r"\W*(?:forget|remove|delete)\b|\{", re.IGNORECASE)
 _BOILERPLATE = re.compile(
     r"^(?:Follow the instructions below naturally|All the following instructions should).*", re.M

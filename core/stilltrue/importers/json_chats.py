@@ -38,6 +38,11 @@ def _from_object(entry: Entry, conversation: Conversation | None) -> Iterator[Dr
     owner = record.get("chatstore", record)  # a `ChatMemoryBuffer` saves its store with it
     store = owner.get("store") if isinstance(owner, dict) else None
     holder = next((name for name in _LISTS if isinstance(record.get(name), list)), None)
+    if {"parentuuid", "sessionid"} <= record.keys() and isinstance(record.get("message"), dict):
+        raise place.error(
+            "this is a transcript of Claude Code that was zipped or reformatted. "
+            "Import its .jsonl file, with one record on each line."
+        )
     if "mapping" in record:
         yield from chatgpt.drafts(record, place, _conversation(record, place))
     elif isinstance(store, dict) and not any(name in record for name in records.CONTENT + _LISTS):

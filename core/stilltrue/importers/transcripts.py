@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 _OPENING_RECORDS = 50
 _OPENING_CHARS = 1 << 18
+_TRAILING_COMMA = re.compile(r",}$")
 _BOOKKEEPING = ("leafUuid", "parentUuid", "operation")
 
 
@@ -130,7 +132,7 @@ def _lines(file: TextIO, limit: int) -> Iterator[str]:
 
 def _parsed(line: str) -> Fields | None:
     try:
-        record = json.loads(line.strip("\ufeff\0\n"))
+        record = json.loads(_TRAILING_COMMA.sub("}", line.strip("\ufeff\0\n,")))
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None
