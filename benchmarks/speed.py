@@ -88,25 +88,9 @@ def beside_mem0(data: Path, folder: Path) -> None:
     report("`recall`, against embedding the query", times["recall"], times["embed"])
     report("`observe`, against mem0's `add`", times["observe"], times["add"])
     report("the same, 95th percentiles", times["slow observe"], times["slow add"])
-    cold = subprocess.run(
-        [sys.executable, "-c", _COLD_START, str(folder)], capture_output=True, text=True, check=True
-    )
-    disk = sum(path.stat().st_size for path in folder.glob("ledger*")) / len(messages)
-    print(f"{cold.stdout.strip()} The ledger takes {disk:,.0f} bytes a message.")
-
-
-_COLD_START = """
-import sys, time
-began = time.perf_counter()
-from stilltrue import Memory
-with Memory(sys.argv[1]) as memory:
-    opened = time.perf_counter() - began
-    memory.scope("all").recall("What happened last summer?")
-    ready = time.perf_counter() - began
-    status = dict(line.split(":") for line in open("/proc/self/status"))
-print(f"A new process opens the store in {opened:.1f} s, and has its first context after "
-      f"{ready:.1f} s, with {int(status['VmRSS'].split()[0]) // 1024} MB resident.")
-"""
+    for part, pattern in (("ledger", "ledger*"), ("kept index", "index/**/*")):
+        size = sum(path.stat().st_size for path in folder.glob(pattern) if path.is_file())
+        print(f"The {part} takes {size / len(messages):,.0f} bytes a message.")
 
 
 def copies(messages: list[dict], count: int) -> Iterator[dict]:

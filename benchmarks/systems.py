@@ -153,13 +153,11 @@ class Mem0(Peer):
     name = "mem0"
 
     def __init__(self, folder: str) -> None:
-        os.environ["MEM0_TELEMETRY"] = "False"
-        os.environ.setdefault("MEM0_DIR", folder)
         self._folder, self._memory, self._messages = folder, None, {}
 
     def load(self, scope: str, messages: list[dict]) -> None:
         self.close()
-        self._memory, self._messages = _open_mem0(tempfile.mkdtemp(dir=self._folder)), {}
+        self._memory, self._messages = open_mem0(tempfile.mkdtemp(dir=self._folder)), {}
         for message in messages:
             self.add(scope, message)
 
@@ -193,7 +191,9 @@ def opened(system: type) -> Iterator:
             instance.close()
 
 
-def _open_mem0(folder: str):
+def open_mem0(folder: str):
+    os.environ["MEM0_TELEMETRY"] = "False"
+    os.environ.setdefault("MEM0_DIR", folder)
     import mem0
     from langchain_core.embeddings import Embeddings
 
