@@ -104,7 +104,9 @@ class EdgeEngine:
     def search(
         self, scope_key: int, searches: Sequence[Search], secret: bytes = b""
     ) -> list[dict[int, float]]:
-        results = (self._shard.query(_request(scope_key, each, secret)) for each in searches)
+        # In one batch, keyword searches of a kind share the counting of its points.
+        requests = [_request(scope_key, search, secret) for search in searches]
+        results = self._shard.query_batch(edge.QueryBatchRequest(requests)) if requests else []
         return [{int(hit.id): hit.score for hit in hits} for hits in results]
 
     def drop(self, scope_key: int) -> None:
