@@ -6,6 +6,7 @@ import logging
 from pathlib import Path
 
 from benchmarks import consolidation, memora, retrieval, updates
+from benchmarks.exact_forgetting import exact_forgetting
 from benchmarks.implied_changes import implied_changes
 from benchmarks.lives import lives
 from benchmarks.long_chats import long_chats
@@ -33,6 +34,7 @@ MEASURES = {
     "updates": updates.updates,
     "write-policy": memora.write_policy,
     "screening": screening,
+    "exact-forgetting": exact_forgetting,
     "forgetting": memora.forgetting,
     **SPLIT_MEASURES,
     "idle-nights": consolidation.idle_nights,

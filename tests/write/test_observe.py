@@ -109,3 +109,19 @@ async def test_async_twins(ana):
     await ana.aobserve("I keep bees on the roof.")
     assert "bees" in (await ana.arecall("What do I keep on the roof?")).text
     assert [episode.text async for episode in ana.aepisodes()] == ["I keep bees on the roof."]
+
+
+@pytest.mark.parametrize("seconds", [2, 3_600, 100_000])
+def test_undated_messages_keep_their_order_when_the_clock_steps_back(ana, clock, seconds):
+    ana.observe("I live in Cork.", thread="a")
+    clock.advance(seconds=-seconds)
+    ana.observe("I moved to Graz.", thread="b")
+    assert [each.text for each in ana.beliefs(status="current")] == ["I moved to Graz."]
+
+
+def test_a_clock_that_was_far_ahead_doesnt_date_what_follows(ana, clock):
+    clock.advance(days=3_000)
+    ana.observe("I keep bees.")
+    clock.advance(days=-3_000)
+    ana.observe("I keep hens.")
+    assert next(ana.episodes()).at == clock.now

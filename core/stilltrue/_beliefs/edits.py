@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from stilltrue._beliefs.changes import described, regrouped
 from stilltrue._beliefs.reconciler import bridges, reconcile
-from stilltrue._beliefs.rivalry import DISPUTES
 from stilltrue._beliefs.strikes import struck_spans, with_strikes
 from stilltrue._models.vectors import Vectors
 from stilltrue._storage.records import (
@@ -24,7 +24,7 @@ from stilltrue._storage.records import (
     number_of,
 )
 from stilltrue._storage.view import View
-from stilltrue.records import Change, Relation, Status
+from stilltrue.records import Change, Relation
 
 _REVERSED = {Relation.SUPERSEDES: Relation.YIELDS, Relation.YIELDS: Relation.SUPERSEDES}
 
@@ -46,6 +46,7 @@ class Edits:
         self._unsettled: set[int] = set()
         self._added: list[int] = []
         self._strikes: list[StoredLink] = []
+        self._unstruck: set[int] = set()
         self._episodes: set[int] = set()
         self._removed: set[int] = set()
         self._vectors: dict[int, tuple[Vectors | None, Vectors | None]] = {}
@@ -134,6 +135,8 @@ class Edits:
 
     def unlink(self, gone: Iterable[StoredLink]) -> None:
         for link in gone:
+            if link.words:
+                self._unstruck.add(link.earlier)
             self.view.remove_link(link)
             self._links.add((link.earlier, link.later, link.author))
             self._touch([link.earlier, link.later])
@@ -171,7 +174,7 @@ class Edits:
         changed = [s for s in restated if s.status is not self.view.claims[s.key].status]
         for stored in restated:
             self._put(stored)
-        self.changes += _describe(self.view, added, changed)
+        self.changes += described(self.view, added, changed)
         for link in self._strikes:
             if self.view.links.get(link.earlier, {}).get(link.later) == link:
                 stored = self.view.claims[link.earlier]
@@ -182,6 +185,18 @@ class Edits:
         self._strikes.clear()
         self._unsettled.clear()
         self._added.clear()
+
+    def listed(self) -> tuple[Change, ...]:
+        """`changes`, and one for any other belief that isn't as it was."""
+        self.settle()
+        view = self.view
+        found = list(regrouped(view, self.former))
+        for stored in filter(None, map(view.claims.get, sorted(self._unstruck))):
+            text = with_strikes(stored.claim.text, struck_spans(view, stored))
+            reason = "the words that struck it are gone"
+            found.append(Change(id=stored.belief_id, action="reworded", text=text, reason=reason))
+        known = {change.id for change in self.changes}
+        return (*self.changes, *{c.id: c for c in found if c.id not in known}.values())
 
     def _honour(self, decision: UserDecision) -> None:
         if (stored := self.view.claim_on(decision.words)) is None:
@@ -241,28 +256,3 @@ def moved(decision: UserDecision, move: Callable[[Words], Words | None]) -> User
 
 def _unless(gone: Words, words: Words) -> Words | None:
     return None if words == gone else words
-
-
-def _describe(view: View, added: list[int], restated: list[StoredClaim]) -> list[Change]:
-    changes: dict[tuple[str, str], Change] = {}
-
-    def note(stored: StoredClaim, action: str, reason: str) -> None:
-        change = Change(id=stored.belief_id, action=action, text=stored.claim.text, reason=reason)
-        changes.setdefault((stored.belief_id, action), change)
-
-    for stored in (view.claims[key] for key in added):
-        if stored.id == stored.belief_id:
-            note(stored, "added", f"states {stored.claim.attribute}")
-        else:
-            note(stored, "reinforced", "repeats a belief")
-    for stored in restated:
-        causes = DISPUTES if stored.status is Status.CONTESTED else (Relation.SUPERSEDES,)
-        links = (
-            link
-            for key in view.beliefs[stored.belief_id]
-            for link in view.links.get(key, {}).values()
-        )
-        reason = next((link.reason for link in links if link.relation in causes), "")
-        action = "restored" if stored.status is Status.CURRENT else stored.status.value
-        note(stored, action, reason or f"now {stored.status.value}")
-    return list(changes.values())

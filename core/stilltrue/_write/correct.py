@@ -42,9 +42,10 @@ def retract(transactions: Transactions, scope: str, id: str, role: str) -> Recei
     with transactions.writing(scope, create=False) as transaction:
         for evidence in editable(transaction.view, id, role):
             withdraw(transaction, evidence, Author(role), transaction.now)
+        listed = transaction.listed()
     changes = (
         replace(change, reason="retracted on request") if change.action == "retracted" else change
-        for change in transaction.changes
+        for change in listed
     )
     return Receipt(decisions=(), changes=tuple(changes))
 
@@ -112,9 +113,10 @@ def correct(
         )
         _supersede(transaction, old, view.claims[successor.key], role)
         transaction.enqueue(ANALYSE, [episode.key] if found.problem else [])
+        changes = transaction.listed()
     reason = "; ".join((*screened.reasons, "a correction"))
     kept = Decision(id=new_id, outcome=Outcome.KEPT, reason=reason, queued=bool(found.problem))
-    return Receipt(decisions=(kept,), changes=tuple(transaction.changes))
+    return Receipt(decisions=(kept,), changes=changes)
 
 
 def _the_belief(view: View, id: str, role: str) -> Evidence:
@@ -224,10 +226,11 @@ def restore(transactions: Transactions, scope: str, id: str, *, alongside: bool)
                 if _bring_back(transaction, first.id, alongside=alongside):
                     evidence = view.evidence(first.id)
                     own.append(_restored(evidence[0].belief_id, leading(evidence).claim.text))
+        listed = transaction.listed()
     ids = {change.id for change in own}
     others = {
         change.id: replace(change, reason=_CHOSEN) if change.action == "superseded" else change
-        for change in transaction.changes
+        for change in listed
         if change.id not in ids
     }
     return Receipt(decisions=(), changes=(*own, *others.values()))

@@ -123,7 +123,7 @@ class _Plan:
         removal.remove_claims(edits, [stored.key for stored in self._doomed])
         stems = {stem for each in self._wordings for stem in each.stems}
         unnamed = removal.unname(edits, stems, self._cuts)
-        edits.settle()
+        changes = edits.listed()
         # A belief that has lost its first quote has a new id.
         left = {
             now.id: now
@@ -131,11 +131,13 @@ class _Plan:
             for evidence in [self._view.evidence(trace.id)]
             for now in [replace(trace, id=evidence[0].belief_id) if evidence else trace]
         }
+        told = {trace.id for trace in removed} | left.keys()
+        others = [each for each in changes if each in edits.changes or each.id not in told]
         return Forgetting(
             dry_run=False,
             removed=removed,
             remaining=tuple(left.values()),
-            changes=(*edits.changes, *unnamed),
+            changes=(*others, *unnamed),
         )
 
     def take_words(self, transaction: Transaction) -> None:

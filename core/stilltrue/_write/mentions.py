@@ -111,7 +111,7 @@ def echoes(
 
 def mentions(view: View, forgotten: Sequence[Wording]) -> Iterator[tuple[StoredEpisode, Span]]:
     """The statements, anywhere in the scope, that hold the words or one that marks them out."""
-    for episode in view.episodes.values():
+    for _, episode in sorted(view.episodes.items()):
         said = _roots(episode.text)
         near = [each for each in forgotten if each.roots & said or not each.phrase.isascii()]
         spans = statements(episode) if near and episode.is_message else [(0, len(episode.text))]

@@ -75,8 +75,9 @@ class Writer:
         analysis = self.interpreter.analyse(episodes, partial(self.transactions.reading, scope))
         with self.transactions.writing(scope) as transaction:
             self._store(transaction, drafts, analysis)
+            changes = transaction.listed()
         decisions = tuple(draft.decision() for draft in drafts)
-        return Receipt(decisions=decisions, changes=tuple(transaction.changes))
+        return Receipt(decisions=decisions, changes=changes)
 
     def _screen(self, scope: str, messages: Sequence[Message], origin: Origin) -> list[_Draft]:
         is_stated = origin is Origin.STATED
