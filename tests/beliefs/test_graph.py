@@ -70,6 +70,12 @@ def test_each_speaker_has_their_own_sister(scope):
     assert paths(scope, "karl", hops=2)[-1] == ("Karl", "Karl's sister", "Tidewater")
 
 
+def test_whoever_is_spoken_to_and_what_is_done_are_no_ends_of_edges(scope):
+    for text in ("I completely agree, Mel.", "I've been looking for work.", "A lot has changed."):
+        scope.remember(text)
+    assert paths(scope, "user") == [] and scope.related("lot") == []
+
+
 def test_struck_words_draw_no_edge(scope):
     scope.observe("I use Figma, Slack and Notion at work.", at="2025-05-01")
     scope.observe("I stopped using Slack.", at="2025-05-09")

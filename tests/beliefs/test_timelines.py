@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from stilltrue import Memory
+from stilltrue._text.words import word_set
 
 WONG, SMITH, SAM, JOOST = "Alice Wong", "Alice Smith", "Sam", "Joost van der Berg"
 # Each line is a ticket, a speaker and what they said.
@@ -112,3 +113,20 @@ def test_a_year_or_a_price_is_no_ticket(store):
     assert found("the kitchen renovation in 2024") == [0, 1]
     assert found("ticket 4412") == []
     assert 1 in found("the worktop")
+
+
+def test_friendly_talk_is_not_all_one_matter(store):
+    things = sorted(
+        word_set("cake bike garden guitar scarf boat lamp sofa podcast race tattoo hat")
+    )
+    praise = ["Wow, that's so lovely! Your {} sounds amazing, I'm so happy for you!"]
+    praise += ["Thanks so much! I'm so excited about my {}, it means a lot to me!"]
+    praise += ["That's awesome! The {} is such great news, you must be thrilled!"]
+    said = [line.format(thing) for thing in [*things, "adoption"] for line in praise]
+    found = told(store.scope("friends"), [{"content": text, "thread": "t"} for text in said])
+    assert found("the adoption")[-3:] == [36, 37, 38] and len(found("the adoption")) < 10
+
+
+def test_what_an_assistant_recorded_is_found(store):
+    store.scope("agent").remember("The API listens on port 8080.", role="assistant")
+    assert [event.role for event in store.scope("agent").timeline("API port")] == ["assistant"]

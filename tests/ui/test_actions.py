@@ -115,16 +115,37 @@ def test_nothing_is_forgotten_that_the_page_did_not_list(site, ana):
     assert "words from 2 messages" in banner(site.post("forget", form, id=id))
 
 
-def test_what_a_ticked_memory_takes_with_it_is_shown_first(site, ana):
+def test_a_constant_and_a_message_that_mention_it_can_be_ticked(site, ana):
     ana.remember("I have an appointment at the Rathmore fertility clinic.")
     ana.pin("I have an appointment at the Rathmore fertility clinic.")
-    ana.observe("Is there parking at the Rathmore fertility clinic? I drive a Skoda.")
+    ana.observe(
+        "My rent is 900 euros. Can I park for my appointment at the Rathmore fertility clinic?"
+    )
     id = belief_with(ana, "Rathmore").id
     also = [folder_of(trace.id) for trace in ana.forget(id, dry_run=True).remaining]
     ticked = {"confirmed": "yes", "also": also}
     form = forms(site.get("forget", id=id))["Forget for good"]
-    assert banner(site.post("forget", form | ticked, id=id)).startswith("Forgotten")
+    assert "rent is 900" in words(site.get("forget", id=id))
+    assert banner(site.post("forget", form | ticked, id=id)) == (
+        "Forgotten: 2 beliefs, 1 constant, words from 2 messages. "
+        "Nothing else in this scope was found to mention it."
+    )
     assert "Rathmore" not in str(ana.export())
+
+
+def test_what_a_ticked_memory_takes_with_it_is_shown_first(site, ana):
+    for text in ("I live in Cork.", "Cork is where I live."):
+        ana.remember(text, at="2025-01-01")
+    ana.observe("I moved to Graz.", at="2025-02-01")
+    id, cork = belief_with(ana, "Graz").id, belief_with(ana, "Cork")
+    assert len(cork.quotes) == 2
+    ticked = {"confirmed": "yes", "also": [folder_of(cork.id)]}
+    again = site.post("forget", forms(site.get("forget", id=id))["Forget for good"] | ticked, id=id)
+    assert "takes more with it" in banner(again) and len(list(ana.episodes())) == 3
+    assert "Cork is where I live." in words(again).partition("What goes with")[2]
+    assert again.text.count(" checked") == 1
+    site.post("forget", forms(again)["Forget for good"] | ticked, id=id)
+    assert list(ana.episodes()) == []
 
 
 def test_an_outdated_page_says_what_had_changed(site, ana, cork):

@@ -11,7 +11,7 @@ from stilltrue._storage.records import StoredClaim
 from stilltrue._text import lexicon
 from stilltrue._text.grammar import About, Token, is_verb, names, tokenize
 from stilltrue._text.sentences import Span, overlap
-from stilltrue._text.words import STOPWORDS
+from stilltrue._text.words import STOPWORDS, word_set
 
 _WORD = re.compile(r"\w[\w-]*")
 _POSSESSIVE = re.compile(r"['’]s\b")
@@ -20,10 +20,13 @@ _OPENS_A_NAME = re.compile(
     rf"(?!(?i:{'|'.join(sorted(STOPWORDS | lexicon.OPENERS))}|maybe|perhaps|\w+ly) )"
     r"[A-Z][a-z]+ [A-Z]"
 )
+_NO_THINGS = lexicon.EMPTY | word_set("much something nothing everything")
+_BEGINS_A_DOING = word_set("been am i'm is are was were started began stopped keep kept")
+_CALLS = re.compile(r"(?:,|\b(?:thanks|hi|hey|hello|wow|congrats)) $", re.IGNORECASE)
 _NODE_WORDS = 4  # a reader keeps no more of a name
 _JOINS = re.compile(r"[\s,;:()]*(?:(?:and|but|or|so|then|also|as well as)\b[\s,]*)*", re.IGNORECASE)
 _RELATIVE = re.compile(r"(?:who|which)\b\s*", re.IGNORECASE)
-_TRAILING = re.compile(r"(?:[\s,:;(]|\b(?:the|an?|my|our)\b)+$", re.IGNORECASE)
+_TRAILING = re.compile(r"(?:[\s,:;(\"“]|\b(?:the|an?|my|our)\b)+$", re.IGNORECASE)
 
 
 class Entity(NamedTuple):
@@ -144,12 +147,14 @@ def _place_of(phrase: str, tokens: Sequence[Token]) -> Span | None:
     """Where a reader's lower-case name for a thing stands, with the words that it left out."""
     wanted = [word for word in _WORD.findall(phrase) if word not in STOPWORDS]
     content = [token for token in tokens if token.base not in STOPWORDS]
-    if not wanted or wanted[-1] in lexicon.ROLES:
+    if not wanted or wanted[-1] in lexicon.ROLES or _NO_THINGS.issuperset(wanted):
         return None
     for first in range(len(content)):
         run = content[first : first + len(wanted)]
         if [token.base for token in run] == wanted:
-            last = run[-1]
+            last, before = run[-1], tokens[: tokens.index(run[0])][-1:]
+            if last.word.endswith("ing") and any(each.word in _BEGINS_A_DOING for each in before):
+                return None
             for token in tokens[tokens.index(last) + 1 :] if len(wanted) == _NODE_WORDS else ():
                 if token.base in STOPWORDS or is_verb(token) or not token.word[-1].isalnum():
                     break
@@ -183,7 +188,7 @@ def _subject(
         if own & {*entity.key.split(), *key_of(claim.text[span[0] : span[1]]).split()}:
             return entity
     name = claim.subject.removeprefix(f"{stored.role}'s ")
-    return Entity(key, name) if key else speaker
+    return speaker if _NO_THINGS.issuperset(key.split()) else Entity(key, name)
 
 
 def _edges(
@@ -206,6 +211,12 @@ def _edges(
         following = next((token for token in tokens if token.start >= span[1]), None)
         if entity.key == source.key:
             start = span[1]
+        elif (
+            position == start
+            and _CALLS.search(between)
+            and not (following and following.word[0].isalnum())
+        ):
+            start = span[1]  # "Thanks, Mel!"
         elif position > start and not lead and following and is_verb(following):
             source, start = entity, span[1]  # "... and Lena reports to Piotr"
         else:

@@ -24,6 +24,7 @@ _CANDIDATES = 300
 _ON_THE_MATTER = 0.3
 _FOLLOWS_ON = 0.38
 _FOLLOWS_IN_THREAD = 0.2
+_USUAL_RANK, _STANDS_OUT = 20, 0.15
 _ROUNDS = 2
 _ASKING = re.compile(
     r"\b(?:what happened(?: with| to)?|timeline(?: of| for)?|history of|story of|in order)\b",
@@ -88,10 +89,17 @@ def timeline(
         cosines = closeness(parties.without_names(" ".join(passages[key][1] for key in best)))
         codes = parties.tickets or {code for key in chosen for code in tickets.get(key, ())}
         follows = _following([passages[key][0] for key in chosen])
+        # Friendly talk is all alike, so a message must stand out from the run of the rest.
+        rest = sorted(
+            (cosine for key, cosine in cosines.items() if key not in chosen), reverse=True
+        )
+        usual = rest[_USUAL_RANK] + _STANDS_OUT if len(rest) > _USUAL_RANK else 0.0
         ours = [passages[key][1] for key in chosen]
         for key, (episode, text) in own.items():
             bar = _FOLLOWS_IN_THREAD if follows(episode) and episode.thread else _FOLLOWS_ON
-            is_next = cosines.get(key, 0.0) >= bar and (follows(episode) or not parties.tickets)
+            is_next = cosines.get(key, 0.0) >= max(bar, usual) and (
+                follows(episode) or not parties.tickets
+            )
             if not is_next and key not in chosen and follows(episode) and OUTCOME.search(text):
                 # It may as well end another matter of theirs, whose words it then shares.
                 others = (t for k, (e, t) in own.items() if k not in chosen and e.at < episode.at)

@@ -171,7 +171,7 @@ def _is_part_of_a_name(tokens: Sequence[Token], place: int) -> bool:
         return False
     if following.is_name:
         # "Will Dana come?" asks, and "Mark Dana as away" orders.
-        after = next((each for each in tokens[place + 1 :] if not each.is_name), None)
+        after = next((each for each in tokens[place + 1 : place + 6] if not each.is_name), None)
         is_ordered = after is not None and after.word in ("as", "for", "the", "a")
         is_asked = token.word in lexicon.AUXILIARIES and tokens[-1].text == "?"
         return bool(place) or not (is_ordered or is_asked)
