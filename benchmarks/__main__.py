@@ -11,6 +11,7 @@ from benchmarks.implied_changes import implied_changes
 from benchmarks.lives import lives
 from benchmarks.long_chats import long_chats
 from benchmarks.longmemeval import longmemeval
+from benchmarks.projects import projects
 from benchmarks.real_talk import locomo_beliefs, real_talk
 from benchmarks.screening import screening
 from benchmarks.short_talks import short_talks
@@ -25,6 +26,7 @@ SPLIT_MEASURES = {
     "locomo-beliefs": locomo_beliefs,
     "longmemeval": longmemeval,
     "long-chats": long_chats,
+    "projects": projects,
 }
 MEASURES = {
     "locomo": retrieval.locomo,

@@ -59,11 +59,19 @@ class Scope:
         return tool_calls.observe(self._parts.writer, self.name, batch)
 
     def remember(
-        self, text: str, *, role: str = "user", name: str | None = None, at: When | None = None
+        self,
+        text: str,
+        *,
+        role: str = "user",
+        name: str | None = None,
+        at: When | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        expires: When | None = None,
     ) -> Receipt:
         """States something outright, so that it becomes a belief however slight it seems."""
         content = _arguments.checked_words(text, "The text")
-        batch = read_messages({"role": role, "content": content, "name": name}, at=at)
+        message = {"role": role, "content": content, "name": name}
+        batch = read_messages({**message, "metadata": metadata, "expires": expires}, at=at)
         return self._parts.writer.write(self.name, batch, Origin.STATED)
 
     def recall(

@@ -186,5 +186,6 @@ def _excerpts(turn: StoredEpisode) -> tuple[list[Span], Span | None]:
             # After "Left to do:" comes the list.
             listed = takewhile(lambda s: _LISTED.match(text, s[0]), spans[number + 1 :][:6])
             left.append((lead_in(text, start), max([end, *(span[1] for span in listed)])))
+    spans = [span for span in spans if not left or span[1] <= left[0][0]]
     opening = [span for span in spans if span[1] - spans[0][0] <= _LONGEST_QUOTE] or spans[:1]
     return left[:_MOST_LEFT], (opening[0][0], opening[-1][1]) if opening else None
