@@ -91,7 +91,8 @@ def _import_projects(
             raise InputError(f"{transcript.path} doesn't name its project's folder. Give --scope.")
     if not projects:
         raise typer.BadParameter(
-            f"give --scope: {path} holds no conversation of Claude Code to take it from"
+            f"give --scope. Only Claude Code's transcripts need none, and {path} "
+            + ("holds none." if path.exists() else "does not exist.")
         )
     is_named = folder or database_url or os.environ.get("STILLTRUE_DATABASE_URL")
     store = locate(folder if is_named else Path(own_store()), database_url, qdrant)
