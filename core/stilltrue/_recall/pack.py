@@ -22,6 +22,8 @@ _MOST_CHARACTERS_A_TOKEN = 100
 _NEAR_DUPLICATE = 0.85
 _MISSES_BEFORE_STOPPING = 8
 _EXCERPTS_FOR_BEST = 2
+_FAR_WORSE = 2.0
+_OVER = "over the budget"
 _FILLERS = STOPWORDS - {"before", "after", "off", "on", "up", "down", "he", "she", "was", "were"}
 
 
@@ -91,28 +93,31 @@ class _Packer:
     def offer(
         self, entries: Sequence[Entry], *, keep_free: int = 0, excerpts: int = _EXCERPTS_FOR_BEST
     ) -> None:
-        misses = 0
+        misses, floor = 0, -math.inf
         for rank, entry in enumerate(entries):
             if entry in self.chosen:
                 continue
-            is_full = misses > _MISSES_BEFORE_STOPPING
-            reason = entry.omit_because or (
-                "over the budget" if is_full else self._redundancy(entry)
-            )
+            # With the answer left out, a poor match that happens to fit would pass for it.
+            is_full = misses > _MISSES_BEFORE_STOPPING or entry.score < floor
+            reason = entry.omit_because or (_OVER if is_full else self._redundancy(entry))
             if reason is None and not (
                 self._take(entry, keep_free)
                 or (rank < excerpts and self._take_excerpt(entry, keep_free))
             ):
-                reason = "over the budget"
+                reason = _OVER
                 misses += 1
+                if not (rank or self.chosen) and excerpts:
+                    floor = entry.score - _FAR_WORSE
             if reason:
                 self.omitted[entry] = reason
+                cut = entry.companions if reason == _OVER else ()
+                self.omitted |= {each: reason for each in cut if each not in self.chosen}
             else:
                 self.omitted.pop(entry, None)
 
     def drop_last(self) -> None:
         entry, _ = self.chosen.popitem()
-        self.omitted[entry] = "over the budget"
+        self.omitted[entry] = _OVER
 
     def _redundancy(self, entry: Entry) -> str | None:
         said = _wording(entry.text[:_COMPARED_CHARACTERS])
