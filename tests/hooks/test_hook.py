@@ -96,6 +96,15 @@ def test_a_later_conversation_is_told_what_an_earlier_one_learnt(agent):
     stored = "\n".join(agent.stored())
     assert "port 3000 is taken" in stored and len(stored) < 2_000
 
+    said = {"type": "user", "sessionId": "one", "cwd": str(agent.project / "src"), "uuid": "u1"}
+    said["message"] = {"role": "user", "content": "We use pnpm as our package manager."}
+    transcript = agent.project.parent / "one.jsonl"
+    transcript.write_text(
+        json.dumps(said | {"timestamp": "2025-06-02T09:00:00Z"}) + '\n{"type": "ass'
+    )
+    assert "1 unchanged" in agent.run("import", transcript, "--store", agent.store).stdout
+    assert "\n".join(agent.stored()) == stored
+
 
 def test_twenty_at_once_from_cold_and_a_kill_lose_nothing(agent):
     prompts = [f"Service {n} listens on port {8000 + n}." for n in range(20)]

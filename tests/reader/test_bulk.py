@@ -29,6 +29,7 @@ BULK = {
     "minified": json.dumps(orders(40)),
     "log": lines("2025-06-02 09:14:{n:02} INFO the worker is now in {city}", 20),
     "sentences": lines("Order {n} was shipped to {city}."),
+    "phrases": lines("now in {city}", 200),
     "csv": lines("{n},{city},shipped,19.90"),
     "paths": lines("src/{city}/page{n}.tsx"),
     "trace": lines('  File "app/{city}.py", line {n}, in run\n    deploy(is_live)', 12),

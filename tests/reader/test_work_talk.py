@@ -10,6 +10,7 @@ PASSING = [
     ("user", "the unit tests are failing on my laptop"),
     ("user", f"The importer crashed overnight.\n{TRACE}"),
     ("assistant", "I've updated `README.md` and renamed the helper."),
+    ("assistant", "Here is a draft. We settled on the larger flat. " + "More soon. " * 50),
     ("assistant", 'Called Bash(command="make deploy") -> I have deployed the site'),
 ]
 LASTING = [

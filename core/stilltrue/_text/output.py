@@ -25,6 +25,7 @@ _FEWEST_LINES = 3
 _LONGEST_GAP = 2
 # Nobody types so many lines of figures and names without once speaking of themselves.
 _LISTING_LINES = 40
+_ANY_LINES = 200
 _LISTED = re.compile(r"[\d/_=|\t]|^\S+\s*$")
 _SHARE_LISTED = 0.7
 _CHARACTERS_A_SIGN = 25
@@ -69,6 +70,6 @@ def _listings(lines: list[re.Match[str]]) -> Iterator[Span]:
     spoken = [i for i, line in enumerate(lines) if _SPEAKS.search(line[0])]
     for before, after in zip([-1, *spoken], [*spoken, len(lines)], strict=True):
         if len(run := lines[before + 1 : after]) >= _LISTING_LINES:
-            listed = [line for line in run if _LISTED.search(line[0])]
+            listed = [line for line in run if len(run) >= _ANY_LINES or _LISTED.search(line[0])]
             if len(listed) >= _SHARE_LISTED * len(run):
                 yield listed[0].start(), listed[-1].end()

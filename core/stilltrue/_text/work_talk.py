@@ -2,6 +2,8 @@
 
 import re
 
+from stilltrue._text.sentences import PASSAGE_CHARACTERS
+
 _CODE = re.compile(
     r"`|\w/[\w./-]*\.[a-z]{1,4}\b|\w\(\)"
     r"|\w\.(?:py|[jt]sx?|go|rs|rb|java|json|ya?ml|toml|sql|sh|css)\b"
@@ -83,9 +85,11 @@ def is_fix(statement: str) -> bool:
     return bool(_FIX.search(statement) and _CODE.search(statement))
 
 
-def is_finding(statement: str) -> bool:
+def is_finding(statement: str, message: str) -> bool:
     """What an assistant found out or decided, and so couldn't say again from general knowledge."""
-    return is_fix(statement) or bool(_DECISION.search(statement))
+    # In a long reply with no code, "I decided" is from something drafted for the user.
+    is_own = len(message) <= PASSAGE_CHARACTERS or "`" in message
+    return is_fix(statement) or (is_own and bool(_DECISION.search(statement)))
 
 
 def is_routine_edit(statement: str) -> bool:

@@ -91,13 +91,13 @@ def extract(
             continue
         text = episode.text[start:end]
         insisted = episode.origin is Origin.STATED or _is_asked_to_remember(episode, text)
-        if text in seen or not (insisted or _may_state(episode.role, text)):
+        if text in seen or not (insisted or _may_state(episode, text)):
             continue
         seen.add(text)
         reading = heads.read(text, encodings[position])
         introduces_output = any(span[0] in pasted for span in spans[position + 1 : position + 2])
         if insisted or (
-            not _is_passing(episode.role, text, reading, introduces_output)
+            not _is_passing(episode, text, reading, introduces_output)
             and _is_worth_keeping(episode, text, reading, subject)
         ):
             parsed = parse(text, heads.common_words)
@@ -134,24 +134,25 @@ def _is_asked_to_remember(episode: StoredEpisode, text: str) -> bool:
     return bool(asked) and not _IS_A_QUESTION.search(text)
 
 
-def _may_state(role: str, text: str) -> bool:
+def _may_state(episode: StoredEpisode, text: str) -> bool:
     if text.endswith(":") and " " not in text:
         return False  # a heading
-    if role == "user":
+    if episode.role == "user":
         return not text.endswith("?") and not (_ASKS.search(text) and not _STANDING.search(text))
     # Others are believed about what they did, and never about who the user is.
-    if role == "assistant":
-        return bool(_ACTION_REPORT.search(text) or work_talk.is_finding(text)) and text[-1] != "?"
+    if episode.role == "assistant":
+        reports = _ACTION_REPORT.search(text) or work_talk.is_finding(text, episode.text)
+        return bool(reports) and not text.endswith("?")
     return not _ABOUT_THE_USER.match(text) or bool(_ACTION_REPORT.search(text))
 
 
-def _is_passing(role: str, text: str, reading: Tagging, introduces_output: bool) -> bool:
-    if role != "user":
-        return work_talk.is_routine_edit(text) and not work_talk.is_finding(text)
-    if (
-        reading.signal["change"] + reading.signal["end"] > _SURELY_A_CHANGE
-        and not introduces_output
-    ):
+def _is_passing(
+    episode: StoredEpisode, text: str, reading: Tagging, introduces_output: bool
+) -> bool:
+    if episode.role != "user":
+        return work_talk.is_routine_edit(text) and not work_talk.is_finding(text, episode.text)
+    changes = reading.signal["change"] + reading.signal["end"]
+    if changes > _SURELY_A_CHANGE and not introduces_output:
         return False
     return work_talk.is_passing_business(text, introduces_output=introduces_output)
 
@@ -166,7 +167,7 @@ def _is_worth_keeping(
     stated += modality["past"] * max(changes, attribute["origin"] + attribute["event"])
     if text.rstrip(".!").endswith(_REDACTED):
         return False  # all that it stated is gone
-    is_finding = episode.role == "assistant" and work_talk.is_finding(text)
+    is_finding = episode.role == "assistant" and work_talk.is_finding(text, episode.text)
     if is_finding or (episode.role == "user" and work_talk.changes_a_setting(text)):
         return modality.best not in ("hypothetical", "quoted")
     if episode.role != "user":
