@@ -84,7 +84,12 @@ def may_be_each_their_own(earlier: StoredClaim, later: StoredClaim) -> bool:
 def _may_be_two(earlier: StoredClaim, later: StoredClaim) -> bool:
     if earlier.name == later.name or not earlier.role == later.role == "user":
         return False
-    return set(_NUMBER.findall(earlier.claim.text)).isdisjoint(_NUMBER.findall(later.claim.text))
+    return not share_a_number(earlier.claim, later.claim)
+
+
+def share_a_number(one: FullClaim, two: FullClaim) -> bool:
+    """Such as an order's, which shows that they are of one matter whoever speaks."""
+    return not set(_NUMBER.findall(one.text)).isdisjoint(_NUMBER.findall(two.text))
 
 
 def _identified(text: str) -> tuple[str, str] | None:
