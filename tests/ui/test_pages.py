@@ -232,3 +232,10 @@ def test_a_store_from_another_embedder_is_readable_and_says_what_is_not(folder):
         for refused in (correction, site.get("timeline", q="Cork")):
             assert refused.status_code == 503
             assert "'lengths'" in words(refused)
+
+
+def test_a_message_shows_its_metadata_and_expiry(site, ana):
+    more = {"metadata": {"channel": "email"}, "expires": "2025-07-01T08:00Z"}
+    ana.observe({"role": "user", "id": "m", "content": "The side gate is open.", **more})
+    page = words(site.get("message", id="m"))
+    assert "holds until 1 Jul 2025, 08:00 UTC · channel: email" in page

@@ -80,3 +80,14 @@ def test_a_confirmed_strike_can_still_be_undone_from_the_beliefs_page(reviewed):
     assert "it has been reviewed" in banner(site.post("review", old))
     site.post("belief", forms(site.get("belief", id=id))["Restore"], id=id)
     assert "~~chess~~" not in belief_with(ana, "darts").text
+
+
+def test_what_was_undone_stays_so_after_a_reread(reviewed, monkeypatch):
+    site, ana = reviewed
+    for word in ("Cork", "darts", "Skoda"):
+        press(site, lambda label, word=word: "Undo" in label and word in label)
+    before = [(belief.text, belief.status) for belief in ana.beliefs()]
+    monkeypatch.setattr(Scripted, "version", "2")
+    assert ana.memory.reread().messages == 6
+    assert [(belief.text, belief.status) for belief in ana.beliefs()] == before
+    assert "Nothing to review" in words(site.get("review"))
