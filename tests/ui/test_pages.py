@@ -139,6 +139,23 @@ def test_a_short_answer_is_shown_with_its_question(site, ana):
         assert re.search(r"Asked: Which city do you live in\? ?Lisbon", words(page))
 
 
+def test_all_that_a_small_budget_cuts_is_listed(shown, sample):
+    query = "Where do I live and work?"
+    whole = {item.id for item in sample.recall(query).items if item.kind != "constant"}
+    for budget in (0, 30, 60):
+        page = shown.get("recall", q=query, budget=budget).text
+        assert whole <= set(re.findall(r"\?id=(\w+)", page)) and "British" in page, budget
+
+
+def test_a_small_budget_lists_what_it_kept_from_competing(site, ana):
+    ana.observe([f"Could you water the plant in room {n} for me?" for n in range(100, 180)])
+    query = "water the plant"
+    pages = [site.get("recall", q=query, budget=20, omitted=n).text for n in (1, 2, 3, 4)]
+    assert {item.id for item in ana.recall(query).items} <= set(
+        re.findall(r"\?id=(\w+)", "".join(pages))
+    )
+
+
 def test_a_query_shows_what_was_injected_and_what_was_left_out(shown, sample):
     query = "Where do I live and work?"
     context, page = sample.recall(query, budget=60), words(shown.get("recall", q=query, budget=60))

@@ -1,5 +1,6 @@
 """Tries a query, and shows what went into the context, what was left out and why."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from stilltrue import _arguments
@@ -11,6 +12,7 @@ from stilltrue.records import Kind, Omission
 from stilltrue.ui.page_request import PageRequest
 
 _DEFAULT_BUDGET = 1000
+_CUT = "over the budget"
 
 
 class LeftOut(NamedTuple):
@@ -36,7 +38,15 @@ def recall(request: PageRequest) -> dict[str, object]:
     )
     # Not `Scope.recall`, which would count as use and strengthen what it found.
     context = request.recaller.recall(wanted)
-    omitted = request.paged(sorted(context.omitted, key=lambda each: -each.score), by="omitted")
+    left_out = list(context.omitted)
+    if budget < _DEFAULT_BUDGET:  # a small budget also narrows what competes for it
+        listed = {each.id for each in context.items} | {each.id for each in left_out}
+        left_out += [
+            Omission(id=item.id, kind=item.kind, scope=item.scope, score=item.score, reason=_CUT)
+            for item in request.recaller.recall(replace(wanted, budget=_DEFAULT_BUDGET)).items
+            if item.id not in listed and item.text not in context.text
+        ]
+    omitted = request.paged(sorted(left_out, key=lambda each: -each.score), by="omitted")
     return shown | {
         "context": context,
         "injected": request.paged(
