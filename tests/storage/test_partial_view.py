@@ -21,7 +21,9 @@ def questions(whole):
     """One look-up of each kind for each of its records."""
     yield lambda view: (view.tally(), view.constants, view.buried, set(view.labels))
     yield lambda view: (view.latest(3), view.last_turns("a", 2), view.last_turns(None, 2))
+    yield lambda view: view.latest_with(2, names=["Oda"], digits=["01"])
     for each in whole.episodes.values():
+        yield lambda view, e=each: {stored.key for stored in view.ended_since(e.at)}
         yield lambda view, e=each: view.episode(e.id)
         yield lambda view, e=each: view.has_said(e.role, e.digest)
         yield lambda view, e=each: [list(view.beside(e, step, 2)) for step in (-1, 1)]

@@ -1,7 +1,8 @@
 """A view that reads from the ledger only what is asked of it."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -169,6 +170,18 @@ class PartialView(View):
     def latest(self, count: int) -> list[StoredEpisode]:
         self._once(self._sampled, lookups.latest, Origin.OBSERVED, count)
         return super().latest(count)
+
+    def latest_with(
+        self, count: int, *, names: Collection[str], digits: Collection[str]
+    ) -> list[StoredEpisode]:
+        if (names or digits) and not self.is_whole:
+            self._take(self._ask(lookups.latest_with, count, names, digits))
+        return super().latest_with(count, names=names, digits=digits)
+
+    def ended_since(self, at: datetime) -> list[StoredClaim]:
+        if not self.is_whole:
+            self._take(self._ask(lookups.ended_since, at))
+        return super().ended_since(at)
 
     def last_turns(self, thread: str | None, count: int) -> list[StoredEpisode]:
         self._once(self._sampled, lookups.last_turns, thread, count)

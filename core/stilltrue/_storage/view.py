@@ -3,7 +3,7 @@
 import heapq
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import TypeVar
 
@@ -186,6 +186,21 @@ class View:
         """The last turns of all the threads together, oldest first."""
         tails = (turn for turns in self._threads.values() for turn in turns[-count:])
         return [self._episodes[key] for _, key in reversed(heapq.nlargest(count, tails))]
+
+    def latest_with(
+        self, count: int, *, names: Collection[str], digits: Collection[str]
+    ) -> list[StoredEpisode]:
+        """The last messages by those speakers, or with those digits in their text or thread."""
+        found = (
+            each
+            for each in self._episodes.values()
+            if each.is_message
+            and (each.name in names or any(d in f"{each.text} {each.thread}" for d in digits))
+        )
+        return heapq.nlargest(count, found, key=lambda each: (each.at, each.key))
+
+    def ended_since(self, at: datetime) -> list[StoredClaim]:
+        return [each for each in self._claims.values() if each.valid_to and each.valid_to >= at]
 
     def last_turns(self, thread: str | None, count: int) -> list[StoredEpisode]:
         """Oldest first."""

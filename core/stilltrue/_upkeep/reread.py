@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 
+from stilltrue._beliefs.changes import regrouped
 from stilltrue._beliefs.edits import Edits
 from stilltrue._beliefs.reconciler import reconcile
 from stilltrue._beliefs.rivalry import displacing, disputing
@@ -169,19 +170,18 @@ def _changes(view: View, former: Former, struck: dict[str, str]) -> tuple[Change
             found.append(
                 Change(id=id, action=action, text=now.get(id, whole), reason=f"was: {was}")
             )
+    listed = {each.id for each in found if each}
+    found += [
+        replace(each, reason="no longer read as a belief") if each.action == "removed" else each
+        for each in regrouped(view, former)
+        if each.id not in listed
+    ]
     return tuple({(each.id, each.action): each for each in found if each}.values())
 
 
 def _change(view: View, old: StoredClaim | None, new: StoredClaim | None) -> Change | None:
     if new is None:
-        if old is None or old.belief_id in view.beliefs:
-            return None
-        return Change(
-            id=old.belief_id,
-            action="removed",
-            text=old.claim.text,
-            reason="no longer read as a belief",
-        )
+        return None
     if old is None:
         action, reason = (
             "added" if new.id == new.belief_id else "reinforced",
@@ -197,6 +197,10 @@ def _change(view: View, old: StoredClaim | None, new: StoredClaim | None) -> Cha
         action, reason = "added" if new.id == new.belief_id else "merged", f"was of {old.belief_id}"
     elif new.claim.text != old.claim.text:
         action, reason = "reworded", f"was: {old.claim.text}"
+    elif new.claim.subject != old.claim.subject:
+        action, reason = "reworded", f"was about {old.claim.subject}"
+    elif new.faded != old.faded:
+        action, reason = "reworded", "had faded" if old.faded else "has faded"
     else:
         return None
     return Change(id=new.belief_id, action=action, text=new.claim.text, reason=reason)

@@ -10,7 +10,8 @@ from stilltrue._beliefs.rivalry import OUTDATING, neighbours
 from stilltrue._beliefs.status import status_at
 from stilltrue._beliefs.strikes import struck_spans, with_strikes
 from stilltrue._models.vectors import Vectors
-from stilltrue._storage.records import Author, StoredClaim, StoredEpisode
+from stilltrue._storage.ledger.statements import in_chunks
+from stilltrue._storage.records import Author, StoredClaim, StoredEpisode, episode_key_of
 from stilltrue._storage.view import View
 from stilltrue._text.sentences import Span
 from stilltrue.records import Status
@@ -20,6 +21,7 @@ CALL_CHARACTERS = 3_000
 _READ_OF_A_USER = 120_000
 _READ_OF_OTHERS = CALL_CHARACTERS
 _MOST_BELIEFS = 48
+_MOST_CONSIDERED = 2_000
 _BELIEF_CHARACTERS = 5_000
 _AROUND = 120
 _LIVE = (Status.CURRENT, Status.CONTESTED)
@@ -157,7 +159,8 @@ def _related(
     """
     linked = [view.claims[other] for key in own for other in view.links.get(key, ())]
     closest = np.max([view.encodings.cosines(each) for each in encodings], axis=0)
-    nearest = (view.claims[view.encodings.keys[row]] for row in np.argsort(-closest, kind="stable"))
+    rows = np.argsort(-closest, kind="stable")[:_MOST_CONSIDERED]
+    nearest = _fetched(view, [view.encodings.keys[row] for row in rows])
     last = turns[-1].episode
     standing = (each for each in nearest if status_at(view, each, last.at, past=True) in _LIVE)
     chosen: dict[str, StoredClaim] = {}
@@ -175,3 +178,9 @@ def _related(
             chosen[stored.belief_id] = stored
             room -= len(stored.claim.text)
     return list(chosen.values())
+
+
+def _fetched(view: View, keys: Sequence[int]) -> Iterator[StoredClaim]:
+    for some in in_chunks(keys, 2 * _MOST_BELIEFS):
+        view.prefetch(map(episode_key_of, some))
+        yield from (view.claims[key] for key in some)

@@ -201,11 +201,9 @@ def _withdrawn(view: View, claim: FullClaim, said_at: datetime) -> str | None:
     """Other words for what the user took back must not bring it back."""
     if tombstone(view.scope.secret, claim.text) in view.buried:
         return "forgotten"
-    for stored in view.claims.values():
+    for stored in view.ended_since(said_at):
         if (
-            stored.valid_to is not None
-            and said_at <= stored.valid_to
-            and stored.claim.subject == claim.subject
+            stored.claim.subject == claim.subject
             and is_the_users_call(view, stored)
             and (
                 supported(claim.value, stored.claim.text)

@@ -1,7 +1,7 @@
 """Finds a few of a scope's records without reading the rest, and keeps what that relies on."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from stilltrue._arguments import storable
 from stilltrue._storage.ledger.columns import Instant
-from stilltrue._storage.ledger.schema import changes, decisions, episodes, filings, tallies
+from stilltrue._storage.ledger.schema import changes, claims, decisions, episodes, filings, tallies
 from stilltrue._storage.ledger.statements import in_chunks, listed, upsert
 from stilltrue._storage.records import (
     Heading,
@@ -54,6 +54,7 @@ _LAST_ARRIVED = (
     .order_by(changes.c.episode_key.desc())
     .limit(1)
 )
+_WITH_NUMBERS = episodes.c.text, episodes.c.thread
 _DECIDED_AGAINST = sa.select(decisions.c.episode_key).where(
     decisions.c.earlier_key == sa.bindparam("earlier")
 )
@@ -151,6 +152,31 @@ def has_said(connection: sa.Connection, scope: StoredScope, role: str, digest: b
 def latest(connection: sa.Connection, scope: StoredScope, origin: Origin, most: int) -> list[int]:
     given = {"scope": scope.key, "origin": origin.value, "most": most}
     return list(connection.scalars(_LATEST, given))
+
+
+def latest_with(
+    connection: sa.Connection,
+    scope: StoredScope,
+    most: int,
+    names: Collection[str],
+    digits: Collection[str],
+) -> list[int]:
+    """No index serves it, so the database goes through the scope's messages."""
+    within = (column.contains(each) for each in digits for column in _WITH_NUMBERS)
+    query = _OWN.where(
+        episodes.c.origin.in_([Origin.OBSERVED.value, Origin.STATED.value]),
+        sa.or_(episodes.c.name.in_(sorted(names)), *within),
+    )
+    newest_first = query.order_by(episodes.c.at.desc(), episodes.c.key.desc()).limit(most)
+    return list(connection.scalars(newest_first, {"scope": scope.key}))
+
+
+def ended_since(connection: sa.Connection, scope: StoredScope, at: datetime) -> list[int]:
+    """The episodes with a claim that ended then or later."""
+    # The sum keeps a planner from going through the scope instead of the ends.
+    query = sa.select(episodes.c.key).join(claims)
+    query = query.where(claims.c.valid_to >= at, episodes.c.scope_key + 0 == scope.key)
+    return list(connection.scalars(query))
 
 
 def last_arrived(connection: sa.Connection, scope: StoredScope) -> tuple[int, datetime | None]:

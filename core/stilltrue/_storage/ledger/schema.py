@@ -86,6 +86,7 @@ claims = sa.Table(
     sa.Column("vector", sa.LargeBinary),  # the embedder's, for the index
     sa.Column("overruled", sa.JSON(none_as_null=True)),
     sa.Index("claims_by_episode", "episode_key"),
+    sa.Index("claims_by_end", "valid_to"),
 )
 
 links = sa.Table(

@@ -27,6 +27,7 @@ def upgrade() -> None:
     )
     op.create_index("episodes_by_time", "episodes", ["scope_key", "origin", "at", "key"])
     op.create_index("episodes_by_digest", "episodes", ["scope_key", "digest"])
+    op.create_index("claims_by_end", "claims", ["valid_to"])
     op.create_index("decisions_by_earlier", "decisions", ["earlier_key"])
 
     op.create_table(
