@@ -12,6 +12,7 @@ from stilltrue._reader.interface import WARY, Known
 from stilltrue._reader.local.extraction import extract
 from stilltrue._reader.local.judging import judged
 from stilltrue._reader.local.matching import Pairing, may_bear, pairings
+from stilltrue._reader.local.owners import of_one_customer, unless_ambiguous
 from stilltrue._reader.local.passages import Passage, passage_around, turns_before
 from stilltrue._reader.local.replies import Reply, short_reply
 from stilltrue._storage.ledger.statements import in_chunks
@@ -96,11 +97,12 @@ class LocalReader:
                         known.note(claim), (replies or {}).get(claim), view, known
                     )
                 ]
+                pairs = of_one_customer(pairs, view, known)
                 found |= {pair.keys: pair for pair in pairs}
                 sides = {s.key: s for p in pairs if p.may_outdate for s in (p.earlier, p.later)}
                 for key in sides.keys() - passages.keys():
                     passages[key] = _passage(sides[key], view, known)
-        results = judged(list(found.values()), passages, self.models)
+        results = unless_ambiguous(judged(list(found.values()), passages, self.models))
         return [(pair.earlier, pair.later, link) for pair, link in results if link]
 
     def _matched(
