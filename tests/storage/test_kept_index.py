@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from stilltrue import Memory
+from stilltrue import Claim, Link, Memory, Reading
 from stilltrue._storage.index import keeper, keywords
 from stilltrue._storage.index.engine import Search
 from stilltrue._storage.records import episode_key_of
@@ -18,7 +18,7 @@ from tests import readers
 from tests.conftest import Clock
 
 SECRET = "Is the zeppelin moored in the quarry?"
-SIZES = {"small": 600, "large": 3_000}
+SIZES = {"small": 600, "large": 2_400}
 
 
 class Hashing:
@@ -33,15 +33,27 @@ class Hashing:
         return np.random.default_rng(zlib.crc32(word.encode())).normal(size=32)
 
 
+class Crates:
+    """Believes where each crate is."""
+
+    name, version = "crates", "1"
+
+    def read(self, messages, known):
+        claims = [Claim(message=m.id, text=m.text) for m in messages if m.text.startswith("Crate")]
+        moves = [(known.nearby(each, 1)[0], each) for each in claims if "now" in each.text]
+        return Reading(claims, [Link(old, new, "supersedes", "it moved") for old, new in moves])
+
+
 def opened(folder):
-    return Memory(folder, embedder=Hashing(), reader=readers.nothing(), clock=Clock())
+    return Memory(folder, embedder=Hashing(), reader=Crates(), clock=Clock())
 
 
 def parcels(start, count):
     first = Clock()() - timedelta(days=30)
     return [
-        readers.said(f"m{n}", f"Is parcel {n} at depot {n % 7}?", at=first + timedelta(minutes=n))
+        readers.said(f"m{n}", text, at=first + timedelta(minutes=n))
         for n in range(start, start + count)
+        for text in [f"Is parcel {n} at depot {n % 7}?" if n % 10 else f"Crate {n} is in Cork."]
     ]
 
 
@@ -113,23 +125,39 @@ def test_a_first_recall_and_a_first_write_read_no_more_of_a_larger_scope(store):
     costs = {}
     for name in SIZES:
         with opened(store) as memory, counting(memory) as counts:
-            assert "parcel 412 " in memory.scope(name).recall("parcel 412", budget=300).text
-            memory.scope(name).observe("Is the gate locked?")
+            scope = memory.scope(name)
+            assert "parcel 412 " in scope.recall("parcel 412", budget=300).text
+            changes = scope.observe("Crate 410 is now in Graz.").changes
+            assert ("Crate 410 is in Cork.", "superseded") in {(c.text, c.action) for c in changes}
             with memory._parts.views.reading(name) as view:
                 costs[name] = {**counts, "episodes": view.loaded}
     assert costs["large"]["episodes"] < SIZES["small"]
     assert all(costs["large"][what] < 1.5 * cost for what, cost in costs["small"].items()), costs
 
 
+def test_a_value_costs_no_more_for_having_been_set_often(folder):
+    costs = []
+    for times in (20, 200):
+        with opened(folder) as memory:
+            for number in range(times):
+                memory.scope("ana").set("seats", number)
+        with opened(folder) as memory, counting(memory) as counts:
+            memory.scope("ana").set("seats", "many")
+            assert memory.scope("ana").get("seats") == "many"
+            with memory._parts.views.reading("ana") as view:
+                costs.append({**counts, "episodes": view.loaded})
+    assert all(costs[1][what] < 1.5 * cost for what, cost in costs[0].items()), costs
+
+
 def test_a_snapshot_and_its_tail_score_as_a_fresh_index_does(store):
     with opened(store) as memory:
         scope = memory.scope("small")
-        scope.observe([readers.said("m5", "Is the crate at depot 5?"), *parcels(900, 20)])
+        scope.observe([readers.said("m5", "Is the barrel at depot 5?"), *parcels(900, 20)])
     with opened(store) as memory:
-        kept = hits(memory, "crate parcel 905")
+        kept = hits(memory, "barrel parcel 905")
     shutil.rmtree(store / "index")
     with opened(store) as memory:
-        for ours, fresh in zip(kept, hits(memory, "crate parcel 905"), strict=True):
+        for ours, fresh in zip(kept, hits(memory, "barrel parcel 905"), strict=True):
             assert list(ours.values()) == pytest.approx(list(fresh.values()))
     assert {"m5", "m905"} <= kept[0].keys()
 

@@ -30,11 +30,17 @@ _NEWEST = (
 _FILED = sa.select(filings.c.heading, filings.c.claim_key).where(
     filings.c.scope_key == _SCOPE, filings.c.heading.in_(listed("headings"))
 )
-_LABELS = (
-    sa.select(filings.c.label, sa.func.max(filings.c.claim_key))
-    .where(_UNDER)
-    .group_by(filings.c.label)
-)
+# Hops from each label to the next, however many claims have it.
+_LABELS = sa.text("""
+    WITH RECURSIVE found(label) AS (
+        SELECT MIN(label) FROM filings WHERE scope_key = :scope AND label IS NOT NULL
+        UNION ALL
+        SELECT (SELECT MIN(label) FROM filings WHERE scope_key = :scope AND label > found.label)
+        FROM found WHERE label IS NOT NULL)
+    SELECT label, (
+        SELECT MAX(claim_key) FROM filings WHERE scope_key = :scope AND label = found.label)
+    FROM found WHERE label IS NOT NULL
+""")
 _UNFILE = sa.delete(filings).where(_UNDER, filings.c.claim_key == sa.bindparam("claim"))
 _TALLY = sa.select(tallies).where(tallies.c.scope_key == _SCOPE)
 _OWN = sa.select(episodes.c.key).where(episodes.c.scope_key == _SCOPE)
@@ -109,7 +115,7 @@ def newest(connection: sa.Connection, scope: StoredScope, heading: Heading, most
 
 def labels(connection: sa.Connection, scope: StoredScope) -> list[tuple[Heading, int]]:
     """Every label, with one claim that has it."""
-    rows = connection.execute(_LABELS, {"scope": scope.key, "under": _hashed(scope, _LABELLED)})
+    rows = connection.execute(_LABELS, {"scope": scope.key})
     return [(("label", label), key) for label, key in rows]
 
 

@@ -129,6 +129,14 @@ filings = sa.Table(
     sa.Column("heading", sa.BigInteger, primary_key=True),
     _owner("claim_key", "claims.key", primary_key=True),
     sa.Column("label", sa.Text),
+    sa.Index(
+        "filings_by_label",
+        "scope_key",
+        "label",
+        "claim_key",
+        sqlite_where=sa.text("label IS NOT NULL"),
+        postgresql_where=sa.text("label IS NOT NULL"),
+    ),
     sa.Index("filings_by_claim", "claim_key"),
     sqlite_with_rowid=False,
 )
