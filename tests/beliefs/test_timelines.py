@@ -130,3 +130,12 @@ def test_friendly_talk_is_not_all_one_matter(store):
 def test_what_an_assistant_recorded_is_found(store):
     store.scope("agent").remember("The API listens on port 8080.", role="assistant")
     assert [event.role for event in store.scope("agent").timeline("API port")] == ["assistant"]
+
+
+def test_a_store_that_was_just_opened_gives_the_same(folder):
+    with Memory(folder) as memory:
+        told(memory.scope("desk"), [{"name": n, "content": c, "thread": t} for t, n, c in DESK])
+    for query, tickets in {"Alice Smith": ["T-4413"], "4412": ["T-4412"]}.items():
+        with Memory(folder) as memory:
+            events = memory.scope("desk").timeline(query)
+        assert [int(event.id) for event in events] == lines(tickets=tickets)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from heapq import nlargest
 
 from stilltrue._beliefs.entities import key_of
 from stilltrue._beliefs.graph import other_names
@@ -101,19 +100,12 @@ class Parties:
 
     def messages(self, view: View, most: int) -> list[StoredEpisode]:
         """The latest that no search for words would find: a speaker's own, or a ticket's."""
-        found = []
-        if self._speakers:
-            found = [each for each in view.episodes.values() if each.name in self._speakers]
-        if self.tickets:
-            digits = re.compile("|".join(re.sub(r"\D", "", code) for code in self.tickets))
-            found += [
-                each
-                for each in view.episodes.values()
-                if digits.search(each.text) or (each.thread and digits.search(each.thread))
-            ]
-        found = nlargest(most, found, key=lambda each: (each.at, each.key))
+        if not (self._speakers or self.tickets):
+            return []
+        digits = {re.sub(r"\D", "", code) for code in self.tickets}
+        found = view.latest_with(most, names=self._speakers, digits=digits)
         around = (turn for each in found for turn in self._conversation(view, each) or [each])
-        return [each for each in {turn.key: turn for turn in around}.values() if each.is_message]
+        return list({turn.key: turn for turn in around}.values())
 
     def narrow(self, view: View, episodes: Sequence[StoredEpisode]) -> None:
         """Of namesakes, to those who spoke of the matter; of a ticket, to who raised it."""
