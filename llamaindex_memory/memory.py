@@ -18,7 +18,7 @@ from llamaindex_memory.requests import injected, replayed, step, with_instructio
 from stilltrue import InputError, Scope
 from stilltrue._adapters.blocks import Replay, Step
 from stilltrue._adapters.scopes import count_tokens, required_scope
-from stilltrue._adapters.turns import OWN_FIELDS, Said, catch_up, labelled, observe_new
+from stilltrue._adapters.turns import OWN_FIELDS, Said, catch_up, observe_new
 from stilltrue._recall.render import CLOSING, OPENING
 
 
@@ -33,6 +33,7 @@ class LongTermMemory(Memory):
     delegated: the user messages are another agent's tasks, and are stored as the assistant's.
         By default, whether this is made inside a tool's call.
     metadata: is stored with every message.
+    where: only messages with this metadata are recalled.
     """
 
     scope: Scope = Field(exclude=True)
@@ -40,6 +41,7 @@ class LongTermMemory(Memory):
     keep_blocks: bool = True
     delegated: bool = Field(default_factory=is_in_tool)
     metadata: dict[str, Any] | None = None
+    where: dict[str, Any] | None = None
     sql_store: LedgerChatStore = Field(exclude=True)
 
     _thread: str | None = PrivateAttr(None)
@@ -86,13 +88,12 @@ class LongTermMemory(Memory):
         await self.aput_messages([message])
 
     async def aput_messages(self, messages: list[ChatMessage]) -> None:
-        await asyncio.to_thread(observe_new, self.scope, _to_store(self, messages), self.session_id)
+        said = spoken(messages, delegated=self.delegated)
+        await asyncio.to_thread(observe_new, self.scope, said, self.session_id, self.metadata)
         await super().aput_messages(messages)
 
     async def aset(self, messages: list[ChatMessage]) -> None:
-        await asyncio.to_thread(
-            catch_up, self.scope, _to_store(self, messages), self.session_id, live=False
-        )
+        await _catch_up(self, messages, self.session_id, live=False)
         await super().aset(messages)
 
     async def aget(
@@ -116,7 +117,7 @@ class LongTermMemory(Memory):
         with_user = self.insert_method is InsertMethod.USER
         carriers = (each.role is MessageRole.USER for each in (*history, *pending))
         if not (self.keep_blocks and with_user and any(carriers)):
-            context = await self.scope.arecall(conversation, budget=budget)
+            context = await self.scope.arecall(conversation, budget=budget, where=self.where)
             # A question that isn't among the messages yet has nothing for the block to ride with.
             return injected(messages, context.text, with_user=with_user and not pending)
 
@@ -128,7 +129,12 @@ class LongTermMemory(Memory):
         )
         if replay.is_due:
             await asyncio.to_thread(
-                replay.add, conversation, budget=budget, room=room, apart=bool(pending)
+                replay.add,
+                conversation,
+                budget=budget,
+                where=self.where,
+                room=room,
+                apart=bool(pending),
             )
         return replayed(messages, replay)
 
@@ -159,6 +165,7 @@ class MemoryBlock(BaseMemoryBlock[str]):
     budget: int = Field(default=1000, ge=0)
     delegated: bool = Field(default_factory=is_in_tool)
     metadata: dict[str, Any] | None = None
+    where: dict[str, Any] | None = None
 
     def __init__(self, scope: Scope, *, llm: LLM | None = None, **fields: Any) -> None:
         super().__init__(**{**fields, "scope": required_scope(scope)})
@@ -174,12 +181,12 @@ class MemoryBlock(BaseMemoryBlock[str]):
             history.pop()  # `Memory` appends its input even if that was already put
         if self.accept_short_term_memory:
             thread = block_kwargs.get("session_id")
-            await asyncio.to_thread(catch_up, self.scope, _to_store(self, history), thread)
+            await _catch_up(self, history, thread, live=True)
         return await self._recall(spoken(history), self.budget)
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         thread = messages[0].additional_kwargs.get("session_id") if messages else None
-        await asyncio.to_thread(catch_up, self.scope, _to_store(self, messages), thread, live=False)
+        await _catch_up(self, messages, thread, live=False)
 
     async def atruncate(self, content: str, tokens_to_truncate: int) -> str | None:
         if not isinstance(content, _Recalled):
@@ -188,7 +195,7 @@ class MemoryBlock(BaseMemoryBlock[str]):
         return await self._recall(content.conversation, budget) or None
 
     async def _recall(self, conversation: list[Said], budget: int) -> _Recalled:
-        context = await self.scope.arecall(conversation, budget=budget)
+        context = await self.scope.arecall(conversation, budget=budget, where=self.where)
         # `Memory` adds its own tags, unescaped, and stored text must not close them.
         text = context.text.removeprefix(OPENING).removesuffix(CLOSING).strip()
         recalled = _Recalled(re.sub(rf"<(?=\s*/?\s*{re.escape(self.name)})", "‹", text, flags=re.I))
@@ -196,8 +203,15 @@ class MemoryBlock(BaseMemoryBlock[str]):
         return recalled
 
 
-def _to_store(adapter: LongTermMemory | MemoryBlock, messages: Sequence[ChatMessage]) -> list[Said]:
-    return labelled(spoken(messages, delegated=adapter.delegated), adapter.metadata)
+async def _catch_up(
+    adapter: LongTermMemory | MemoryBlock,
+    messages: Sequence[ChatMessage],
+    thread: str | None,
+    *,
+    live: bool,
+) -> None:
+    said = spoken(messages, delegated=adapter.delegated)
+    await asyncio.to_thread(catch_up, adapter.scope, said, thread, adapter.metadata, live=live)
 
 
 def _is_pending(history: Sequence[ChatMessage], asked: ChatMessage) -> bool:
