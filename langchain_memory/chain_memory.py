@@ -42,8 +42,6 @@ class LongTermMemory(BaseMemory):
     return_messages: bool = False
     human_prefix: str = "Human"
     ai_prefix: str = "AI"
-    metadata: dict[str, Any] | None = None
-    where: dict[str, Any] | None = None
     llm: Runnable[Any, Any] | None = Field(default=None, exclude=True)
 
     _users: set[str] = PrivateAttr(default_factory=set)
@@ -58,7 +56,7 @@ class LongTermMemory(BaseMemory):
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        transcript = self._transcript(inputs)
+        transcript = ChatTranscript(self._scope(inputs), self.thread)
         asked = self._asked(inputs) if self._input_keys(inputs) else []
         messages = transcript.recent_and_recalled(asked, self.budget, self._render)
         return {self.memory_key: messages if self.return_messages else self._render(messages)}
@@ -67,16 +65,13 @@ class LongTermMemory(BaseMemory):
         keys = ["output"] if "output" in outputs else list(outputs)
         reply = _only(outputs, self.output_key, keys, "output_key")
         messages = [*self._asked(inputs), *_as_messages(reply, AIMessage)]
-        self._transcript(inputs).append(messages)
+        ChatTranscript(self._scope(inputs), self.thread).append(messages)
 
     def clear(self) -> None:
         """Clears the thread. The scope's long-term memory stays."""
         scoping = self._scoping()
         for scope in map(scoping.scope, [self.scope] if self.scope else list(self._users)):
             ChatTranscript(scope, self.thread).clear()
-
-    def _transcript(self, inputs: dict[str, Any]) -> ChatTranscript:
-        return ChatTranscript(self._scope(inputs), self.thread, self.metadata, self.where)
 
     def _scoping(self) -> Scoping:
         return Scoping(required_source(self.memory, self.scope), self.scope, self.shared)

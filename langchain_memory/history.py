@@ -3,7 +3,6 @@
 import asyncio
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import pairwise
 from types import FrameType
 from typing import Any
@@ -30,7 +29,7 @@ from langchain_memory.models import read_with
 from stilltrue import Scope
 from stilltrue._adapters.scopes import count_tokens, required_scope
 from stilltrue._adapters.state import Transcript
-from stilltrue._adapters.turns import Labels, observe_new
+from stilltrue._adapters.turns import observe_new
 from stilltrue._arguments import checked_count, optional_name
 
 _RECENT_SHARE = 0.5
@@ -46,14 +45,12 @@ class MemoryChatHistory(BaseChatMessageHistory):
         *,
         budget: int = 2000,
         llm: Runnable[Any, Any] | None = None,
-        metadata: Labels = None,
-        where: Labels = None,
     ) -> None:
         self.scope = required_scope(scope)
         read_with(self.scope.memory, llm)
         self.thread = optional_name(thread, "`thread`") or uuid4().hex
         self.budget = checked_count(budget, "`budget`")
-        self._transcript = ChatTranscript(self.scope, self.thread, metadata, where)
+        self._transcript = ChatTranscript(self.scope, self.thread)
         self._shown: list[BaseMessage] = []
 
     @property
@@ -83,14 +80,11 @@ class MemoryChatHistory(BaseChatMessageHistory):
 class ChatTranscript:
     """What `RunnableWithMessageHistory`'s history and the classic chains' memory share."""
 
-    def __init__(
-        self, scope: Scope, thread: str, metadata: Labels = None, where: Labels = None
-    ) -> None:
+    def __init__(self, scope: Scope, thread: str) -> None:
         # Another framework may use the same thread, with messages of another shape.
         self._transcript = Transcript(scope, f"langchain:{thread}")
         self._scope = scope
         self._thread = thread
-        self._metadata, self._where = metadata, where
 
     def recent_and_recalled(
         self,
@@ -111,8 +105,7 @@ class ChatTranscript:
         recent = _latest(turns, cost, share) or _latest(turns[-1:], cost, budget)
         conversation = spoken([*recent, *asked])
         room = budget - cost([SystemMessage(""), *recent])
-        recall = partial(self._scope.recall, conversation, where=self._where)
-        while room > 0 and (block := recall(budget=room).text):
+        while room > 0 and (block := self._scope.recall(conversation, budget=room).text):
             messages = [SystemMessage(block), *recent]
             if (excess := cost(messages) - budget) <= 0:
                 return messages
@@ -124,7 +117,7 @@ class ChatTranscript:
         records = to_jsonable_python(
             [message_to_dict(message) for message in messages], bytes_mode="base64", fallback=repr
         )
-        observe_new(self._scope, spoken(messages), self._thread, self._metadata)
+        observe_new(self._scope, spoken(messages), self._thread)
         self._transcript.append(records)
 
     def clear(self) -> None:
@@ -142,12 +135,7 @@ def _pending_input(caller: FrameType) -> list[BaseMessage] | None:
         return []
     if caller.f_code.co_name.endswith("exit_history"):
         return None
-    value = caller.f_locals.get("value", [])
-    if isinstance(value, dict):
-        key = next(iter(value)) if len(value) == 1 else "input"
-        value = value[runnable.input_messages_key or key]
-    listed = value if isinstance(value, list | tuple) else [value]
-    return convert_to_messages(listed[0] if listed and isinstance(listed[0], list) else listed)
+    return convert_to_messages(runnable._get_input_messages(caller.f_locals.get("value", [])))
 
 
 def _turns(messages: Sequence[BaseMessage]) -> list[list[BaseMessage]]:

@@ -1,7 +1,7 @@
 """Translates LangChain's messages into the core's, and writes a graph's to memory."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import (
@@ -15,7 +15,7 @@ from langchain_core.messages import (
 
 from stilltrue import Scope
 from stilltrue._adapters.state import link_thread, thread_scopes
-from stilltrue._adapters.turns import Labels, Said, catch_up, has_heard, said, turn_start
+from stilltrue._adapters.turns import Said, catch_up, has_heard, labelled, said, turn_start
 
 SEARCH_TOOL = "search_memory"
 WRITING_TOOLS = ("remember", "correct_memory", "retract_memory")
@@ -73,7 +73,7 @@ def record(
     messages: Sequence[BaseMessage],
     thread: str | None,
     tasks: Collection[int],
-    metadata: Labels,
+    metadata: Mapping[str, Any] | None,
 ) -> None:
     """Safe to repeat: what is already stored changes nothing.
 
@@ -89,7 +89,7 @@ def record(
         if len(thread_scopes(scope.memory, thread)) > 1:
             # Users take turns in this thread, so the earlier ones may be someone else's.
             conversation = conversation[turn_start(conversation) :]
-    catch_up(scope, conversation, thread, metadata)
+    catch_up(scope, labelled(conversation, metadata), thread)
 
 
 def _tool_use(message: BaseMessage) -> dict[str, Any]:

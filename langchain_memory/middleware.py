@@ -30,16 +30,9 @@ from langchain_memory.messages import WRITING_TOOLS, record, role_of
 from langchain_memory.models import read_with
 from langchain_memory.recalling import Knowledge, Recaller
 from langchain_memory.requests import with_latest, with_system
-from langchain_memory.scoping import (
-    Fields,
-    ScopeChoice,
-    Scoping,
-    checked_filter,
-    fields_for,
-    thread_of,
-)
+from langchain_memory.scoping import Fields, ScopeChoice, Scoping, fields_for, thread_of
 from stilltrue import Context, InputError, Memory, Scope, StoreError
-from stilltrue._arguments import checked_where, flat_metadata
+from stilltrue._arguments import flat_metadata
 
 Placement: TypeAlias = Literal["user", "system"]
 
@@ -60,7 +53,6 @@ class Turn(TypedDict):
     saved: str | None
     ended: bool
     metadata: NotRequired[dict[str, Any]]
-    where: NotRequired[dict[str, list[Any]]]
 
 
 class MemoryState(AgentState[Any]):
@@ -78,7 +70,6 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         It needs the "user" placement.
     delegated: whether the user messages are another agent's tasks. By default, it is worked out.
     metadata: is stored with every message. It may be a function of the runtime.
-    where: only messages with this metadata are recalled. It may be such a function too.
     on_recall: is handed each `Context`.
     name: tells two of these apart in one agent.
     """
@@ -100,7 +91,6 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         keep_blocks: bool = True,
         delegated: bool | None = None,
         metadata: Fields = None,
-        where: Fields = None,
     ) -> None:
         if placement not in get_args(Placement):
             raise InputError(f'`placement` must be "user" or "system", not {placement!r}.')
@@ -110,7 +100,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         self._placement = placement
         self._keeps_blocks = keep_blocks and placement == "user"
         self._delegated = delegated
-        self._metadata, self._where = metadata, checked_filter(where)
+        self._metadata = metadata
         self._name = name
         self._blocks = _Blocks()
 
@@ -135,9 +125,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
             messages = self._recaller.replay(**options, outages=outages)
             return handler(request.override(messages=cast(Any, messages)))
         if (block := self._blocks.get(turn, request)) is None:
-            block = self._recaller.recall(
-                self._scope(turn), request.messages, outages, turn.get("where")
-            )
+            block = self._recaller.recall(self._scope(turn), request.messages, outages)
             self._blocks.put(turn, request, block)
         return handler(_inject(request, block, self._placement))
 
@@ -162,9 +150,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
             messages = await self._recaller.areplay(**options, outages=outages)
             return await handler(request.override(messages=cast(Any, messages)))
         if (block := self._blocks.get(turn, request)) is None:
-            block = await self._recaller.arecall(
-                self._scope(turn), request.messages, outages, turn.get("where")
-            )
+            block = await self._recaller.arecall(self._scope(turn), request.messages, outages)
             self._blocks.put(turn, request, block)
         return await handler(_inject(request, block, self._placement))
 
@@ -186,13 +172,11 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
             "name": self.name,
             "afresh": known is None,
             "question": question,
-            "where": turn.get("where"),
         }
 
     def _new_turn(self, state: Mapping[str, Any]) -> Turn:
         scope = self._scoping.require(get_config())
         saved = state.get("memory_turns", {}).get(self.name, {}).get("saved")
-        where = checked_where(fields_for(self._where, get_config()))
         return Turn(
             id=uuid4().hex,
             scope=scope.name,
@@ -200,7 +184,6 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
             saved=saved,
             ended=False,
             metadata=dict(flat_metadata(fields_for(self._metadata, get_config()))),
-            where={key: list(values) for key, values in where.items()},
         )
 
     def _turn(self, state: Mapping[str, Any]) -> Turn:

@@ -18,14 +18,12 @@ from langchain_memory.scoping import (
     Fields,
     ScopeChoice,
     Scoping,
-    checked_filter,
     declares,
     fields_for,
     thread_of,
 )
 from stilltrue import Context, InputError, Memory, Scope, StoreError
 from stilltrue._adapters.state import link_thread, thread_scopes
-from stilltrue._adapters.turns import Labels
 
 
 def with_recall(
@@ -38,7 +36,6 @@ def with_recall(
     on_recall: Callable[[Context], Any] | None = None,
     messages_key: str = "messages",
     name: str = "with_recall",
-    where: Fields = None,
 ) -> Runnable[Any, list[BaseMessage]]:
     """Goes before a node's model, as in `with_recall(memory) | model`.
 
@@ -46,7 +43,6 @@ def with_recall(
     block that it was first sent with. `name` tells two of these apart in one thread.
     """
     scoping, recaller = Scoping(memory, scope, shared), Recaller(budget, knowledge, on_recall)
-    checked_filter(where)
 
     def prepare(value: Any, config: RunnableConfig) -> dict[str, Any]:
         if isinstance(value, PromptValue):
@@ -62,7 +58,6 @@ def with_recall(
             "name": name,
             "afresh": _has_news(messages),
             "outages": outages,
-            "where": fields_for(where, config),
         }
 
     def replay(value: Any, config: RunnableConfig) -> list[BaseMessage]:
@@ -84,15 +79,11 @@ def recall_node(
     on_recall: Callable[[Context], Any] | None = None,
     memory_key: str = "memory",
     messages_key: str = "messages",
-    where: Fields = None,
 ) -> Runnable[Any, dict[str, str]]:
     """A node that puts what bears on the conversation into the state's `memory_key`, as text."""
     scoping, recaller = Scoping(memory, scope, shared), Recaller(budget, knowledge, on_recall)
-    checked_filter(where)
 
-    def prepare(
-        state: Any, config: RunnableConfig
-    ) -> tuple[Scope, list[BaseMessage], list[str], Labels]:
+    def prepare(state: Any, config: RunnableConfig) -> tuple[Scope, list[BaseMessage], list[str]]:
         if declares(config, memory_key) is False:  # LangGraph would silently drop it
             raise InputError(
                 f"The graph's state has no `{memory_key}` for recall_node to fill. "
@@ -101,7 +92,7 @@ def recall_node(
         found, outages = _linked_scope(scoping, config)
         messages = _messages(state, messages_key)
         tasks_in(messages, config)  # notes what the user said, for the subagents that follow
-        return found, messages, outages, fields_for(where, config)
+        return found, messages, outages
 
     def recall(state: Any, config: RunnableConfig) -> dict[str, str]:
         return {memory_key: recaller.recall(*prepare(state, config))}

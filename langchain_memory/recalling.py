@@ -16,7 +16,7 @@ from langchain_memory.messages import asking
 from langchain_memory.requests import replayed, steps
 from stilltrue import Context, InputError, Scope
 from stilltrue._adapters.blocks import Replay
-from stilltrue._adapters.turns import Labels, Said, turn_start
+from stilltrue._adapters.turns import Said, turn_start
 from stilltrue._arguments import checked_count
 
 Knowledge: TypeAlias = Runnable[str, Any] | Callable[[str], Any]
@@ -39,16 +39,16 @@ class Recaller:
         self._on_recall = on_recall
 
     def recall(
-        self, scope: Scope, messages: Sequence[BaseMessage], outages: Sequence[str], where: Labels
+        self, scope: Scope, messages: Sequence[BaseMessage], outages: Sequence[str] = ()
     ) -> str:
         conversation = asking(messages)
-        return self._text(scope.recall(conversation, **self._options(conversation, outages, where)))
+        return self._text(scope.recall(conversation, **self._options(conversation, outages)))
 
     async def arecall(
-        self, scope: Scope, messages: Sequence[BaseMessage], outages: Sequence[str], where: Labels
+        self, scope: Scope, messages: Sequence[BaseMessage], outages: Sequence[str] = ()
     ) -> str:
         conversation = asking(messages)
-        options = await self._aoptions(conversation, outages, where)
+        options = await self._aoptions(conversation, outages)
         return self._text(await scope.arecall(conversation, **options))
 
     def replay(
@@ -60,14 +60,13 @@ class Recaller:
         name: str,
         afresh: bool,
         question: str = "",
-        outages: Sequence[str],
-        where: Labels,
+        outages: Sequence[str] = (),
     ) -> list[BaseMessage]:
         """The messages with the blocks that they were sent with, and a new one if that is due."""
         replay = Replay(scope, steps(messages), thread, name=name, afresh=afresh)
         if replay.is_due:
             conversation = asking(messages, question)
-            self._text(replay.add(conversation, **self._options(conversation, outages, where)))
+            self._text(replay.add(conversation, **self._options(conversation, outages)))
         return replayed(messages, replay)
 
     async def areplay(
@@ -79,35 +78,32 @@ class Recaller:
         name: str,
         afresh: bool,
         question: str = "",
-        outages: Sequence[str],
-        where: Labels,
+        outages: Sequence[str] = (),
     ) -> list[BaseMessage]:
         replay = await asyncio.to_thread(
             Replay, scope, steps(messages), thread, name=name, afresh=afresh
         )
         if replay.is_due:
             conversation = asking(messages, question)
-            options = await self._aoptions(conversation, outages, where)
+            options = await self._aoptions(conversation, outages)
             self._text(await asyncio.to_thread(replay.add, conversation, **options))
         return replayed(messages, replay)
 
-    def _options(
-        self, conversation: Sequence[Said], outages: Sequence[str], where: Labels
-    ) -> dict[str, Any]:
+    def _options(self, conversation: Sequence[Said], outages: Sequence[str]) -> dict[str, Any]:
         documents, down = [], [*outages]
         if self._knowledge and (query := _question(conversation)):
             with _noting_failure(down):
                 documents = _documents(self._knowledge.invoke(query, _QUIET))
-        return {"budget": self._budget, "documents": documents, "outages": down, "where": where}
+        return {"budget": self._budget, "documents": documents, "outages": down}
 
     async def _aoptions(
-        self, conversation: Sequence[Said], outages: Sequence[str], where: Labels
+        self, conversation: Sequence[Said], outages: Sequence[str]
     ) -> dict[str, Any]:
         documents, down = [], [*outages]
         if self._knowledge and (query := _question(conversation)):
             with _noting_failure(down):
                 documents = _documents(await self._knowledge.ainvoke(query, _QUIET))
-        return {"budget": self._budget, "documents": documents, "outages": down, "where": where}
+        return {"budget": self._budget, "documents": documents, "outages": down}
 
     def _text(self, context: Context) -> str:
         if self._on_recall:

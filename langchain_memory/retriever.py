@@ -16,8 +16,7 @@ from stilltrue._adapters.recall import top_hits
 class MemoryRetriever(BaseRetriever):
     """The `k` best memories of `scope`, or with `memory`, of each call's `user_id`.
 
-    A call may pass `k=`, `scope=` and `where=`.
-    `budget` caps the tokens that they are chosen from.
+    A call may pass `k=` and `scope=`. `budget` caps the tokens that they are chosen from.
     """
 
     scope: Scope | str | None = Field(default=None, exclude=True)
@@ -25,7 +24,6 @@ class MemoryRetriever(BaseRetriever):
     shared: tuple[str, ...] = ()
     k: int = Field(default=5, ge=0)
     budget: int | None = Field(default=None, ge=0)
-    where: dict[str, Any] | None = None
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
@@ -47,8 +45,7 @@ class MemoryRetriever(BaseRetriever):
         self, query: str, *, run_manager: object = None, **kwargs: Any
     ) -> list[Document]:
         scope = self._with_scope(None, kwargs)["scope"]
-        k, where = kwargs.get("k", self.k), kwargs.get("where", self.where)
-        hits = top_hits(scope, query, k=k, budget=self.budget, where=where)
+        hits = top_hits(scope, query, k=kwargs.get("k", self.k), budget=self.budget)
         return [
             Document(hit.text, id=hit.id, metadata={**hit.metadata, "score": hit.score})
             for hit in hits

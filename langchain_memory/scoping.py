@@ -8,7 +8,6 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime, get_runtime
 
 from stilltrue import InputError, Memory, Scope
-from stilltrue._arguments import checked_where
 
 ScopeChoice: TypeAlias = str | Scope | Callable[[Runtime[Any]], str | Scope | None] | None
 Fields: TypeAlias = Mapping[str, Any] | Callable[[Runtime[Any]], Mapping[str, Any] | None] | None
@@ -64,12 +63,6 @@ def required_source(memory: Memory | None, scope: Scope | str | None) -> Memory 
 def user_of(context: object, config: RunnableConfig, key: str = "user_id") -> object:
     user = context.get(key) if isinstance(context, Mapping) else getattr(context, key, None)
     return config.get("configurable", {}).get(key) if user is None else user
-
-
-def checked_filter(where: Fields) -> Fields:
-    if not callable(where):
-        checked_where(where)
-    return where
 
 
 def fields_for(fields: Fields, config: RunnableConfig) -> Mapping[str, Any] | None:

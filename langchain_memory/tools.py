@@ -1,7 +1,7 @@
 """Tools with which a model searches and changes its own memory."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
@@ -9,10 +9,9 @@ from langgraph.prebuilt import ToolRuntime
 from pydantic import BaseModel, Field
 
 from langchain_memory.messages import SEARCH_TOOL, WRITING_TOOLS
-from langchain_memory.scoping import Fields, ScopeChoice, Scoping, checked_filter, fields_for
+from langchain_memory.scoping import ScopeChoice, Scoping
 from stilltrue import Memory, Outcome, Receipt, Scope, StilltrueError
 from stilltrue._adapters.recall import NOTHING, recall_with_ids
-from stilltrue._adapters.turns import Labels
 from stilltrue._arguments import checked_count
 
 _ID = f"The belief's id, as {SEARCH_TOOL} shows it."
@@ -45,73 +44,53 @@ class _Retract(BaseModel):
     id: str = Field(description=_ID)
 
 
-class _Call(NamedTuple):
-    scope: Scope
-    metadata: Labels
-    where: Labels
-
-
 def memory_tools(
     memory: Memory | Scope,
     *,
     budget: int = 1000,
     scope: ScopeChoice = None,
     shared: Iterable[str] = (),
-    metadata: Fields = None,
-    where: Fields = None,
 ) -> list[BaseTool]:
     """`search_memory`, `remember`, `correct_memory` and `retract_memory`, in that order.
 
     They write as the assistant. Without `scope`, they use that of the agent's `MemoryMiddleware`,
-    or else the call's `user_id`. Without `metadata` or `where`, they use the middleware's.
+    or else the call's `user_id`.
     """
     scoping = Scoping(memory, scope, shared)
     checked_count(budget, "`budget`")
-    checked_filter(where)
 
-    def call_of(config: RunnableConfig, runtime: object) -> _Call:
-        state: Any = runtime.state if isinstance(runtime, ToolRuntime) else None
-        turns = list(state.get("memory_turns", {}).values()) if isinstance(state, Mapping) else []
-        turn = turns[0] if len(turns) == 1 else {}
-        is_its = turn and not scoping.is_chosen
-        return _Call(
-            scoping.scope(turn["scope"], turn["shared"]) if is_its else scoping.require(config),
-            turn.get("metadata") if metadata is None else fields_for(metadata, config),
-            turn.get("where") if where is None else fields_for(where, config),
-        )
+    def search(scope: Scope, query: str) -> str:
+        return recall_with_ids(scope, query, budget) or NOTHING
 
-    def search(call: _Call, query: str) -> str:
-        return recall_with_ids(call.scope, query, budget, call.where) or NOTHING
+    def remember(scope: Scope, text: str) -> str:
+        return _report(scope.remember(text, role="assistant"))
 
-    def remember(call: _Call, text: str) -> str:
-        return _report(call.scope.remember(text, role="assistant", metadata=call.metadata))
-
-    def correct(call: _Call, id: str, text: str) -> str:
-        call.scope.correct(id, text, role="assistant")
+    def correct(scope: Scope, id: str, text: str) -> str:
+        scope.correct(id, text, role="assistant")
         return "Corrected."
 
-    def retract(call: _Call, id: str) -> str:
-        call.scope.retract(id, role="assistant")
+    def retract(scope: Scope, id: str) -> str:
+        scope.retract(id, role="assistant")
         return "Retracted."
 
     return [
-        _tool(SEARCH_TOOL, _Search, search, call_of),
-        _tool(WRITING_TOOLS[0], _Remember, remember, call_of),
-        _tool(WRITING_TOOLS[1], _Correct, correct, call_of),
-        _tool(WRITING_TOOLS[2], _Retract, retract, call_of),
+        _tool(SEARCH_TOOL, _Search, search, scoping),
+        _tool(WRITING_TOOLS[0], _Remember, remember, scoping),
+        _tool(WRITING_TOOLS[1], _Correct, correct, scoping),
+        _tool(WRITING_TOOLS[2], _Retract, retract, scoping),
     ]
 
 
 def _tool(
-    name: str, schema: type[BaseModel], action: Callable[..., str], call_of: Callable[..., _Call]
+    name: str, schema: type[BaseModel], action: Callable[..., str], scoping: Scoping
 ) -> BaseTool:
     # A graph injects `runtime`. Neither it nor `config` is in the model's schema.
     def run(
         *text: str, config: RunnableConfig, runtime: ToolRuntime = _NO_RUNTIME, **arguments: str
     ) -> str:
-        call = call_of(config, runtime)
+        scope = _scope(scoping, config, runtime)
         try:
-            return action(call, *text, **arguments)
+            return action(scope, *text, **arguments)
         except StilltrueError as error:
             raise ToolException(str(error)) from error  # the model is told of the refusal
 
@@ -122,6 +101,14 @@ def _tool(
         func=run,
         handle_tool_error=True,
     )
+
+
+def _scope(scoping: Scoping, config: RunnableConfig, runtime: object) -> Scope:
+    state: Any = runtime.state if isinstance(runtime, ToolRuntime) else None
+    turns = list(state.get("memory_turns", {}).values()) if isinstance(state, Mapping) else []
+    if len(turns) == 1 and not scoping.is_chosen:
+        return scoping.scope(turns[0]["scope"], turns[0]["shared"])
+    return scoping.require(config)
 
 
 def _report(receipt: Receipt) -> str:

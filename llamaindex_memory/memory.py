@@ -18,7 +18,7 @@ from llamaindex_memory.requests import injected, replayed, step, with_instructio
 from stilltrue import InputError, Scope
 from stilltrue._adapters.blocks import Replay, Step
 from stilltrue._adapters.scopes import count_tokens, required_scope
-from stilltrue._adapters.turns import OWN_FIELDS, Said, catch_up, observe_new
+from stilltrue._adapters.turns import OWN_FIELDS, Said, catch_up, labelled, observe_new
 from stilltrue._recall.render import CLOSING, OPENING
 
 
@@ -33,7 +33,6 @@ class LongTermMemory(Memory):
     delegated: the user messages are another agent's tasks, and are stored as the assistant's.
         By default, whether this is made inside a tool's call.
     metadata: is stored with every message.
-    where: only messages with this metadata are recalled.
     """
 
     scope: Scope = Field(exclude=True)
@@ -41,7 +40,6 @@ class LongTermMemory(Memory):
     keep_blocks: bool = True
     delegated: bool = Field(default_factory=is_in_tool)
     metadata: dict[str, Any] | None = None
-    where: dict[str, Any] | None = None
     sql_store: LedgerChatStore = Field(exclude=True)
 
     _thread: str | None = PrivateAttr(None)
@@ -88,12 +86,13 @@ class LongTermMemory(Memory):
         await self.aput_messages([message])
 
     async def aput_messages(self, messages: list[ChatMessage]) -> None:
-        said = spoken(messages, delegated=self.delegated)
-        await asyncio.to_thread(observe_new, self.scope, said, self.session_id, self.metadata)
+        await asyncio.to_thread(observe_new, self.scope, _to_store(self, messages), self.session_id)
         await super().aput_messages(messages)
 
     async def aset(self, messages: list[ChatMessage]) -> None:
-        await _catch_up(self, messages, self.session_id, live=False)
+        await asyncio.to_thread(
+            catch_up, self.scope, _to_store(self, messages), self.session_id, live=False
+        )
         await super().aset(messages)
 
     async def aget(
@@ -117,7 +116,7 @@ class LongTermMemory(Memory):
         with_user = self.insert_method is InsertMethod.USER
         carriers = (each.role is MessageRole.USER for each in (*history, *pending))
         if not (self.keep_blocks and with_user and any(carriers)):
-            context = await self.scope.arecall(conversation, budget=budget, where=self.where)
+            context = await self.scope.arecall(conversation, budget=budget)
             # A question that isn't among the messages yet has nothing for the block to ride with.
             return injected(messages, context.text, with_user=with_user and not pending)
 
@@ -129,12 +128,7 @@ class LongTermMemory(Memory):
         )
         if replay.is_due:
             await asyncio.to_thread(
-                replay.add,
-                conversation,
-                budget=budget,
-                where=self.where,
-                room=room,
-                apart=bool(pending),
+                replay.add, conversation, budget=budget, room=room, apart=bool(pending)
             )
         return replayed(messages, replay)
 
@@ -165,7 +159,6 @@ class MemoryBlock(BaseMemoryBlock[str]):
     budget: int = Field(default=1000, ge=0)
     delegated: bool = Field(default_factory=is_in_tool)
     metadata: dict[str, Any] | None = None
-    where: dict[str, Any] | None = None
 
     def __init__(self, scope: Scope, *, llm: LLM | None = None, **fields: Any) -> None:
         super().__init__(**{**fields, "scope": required_scope(scope)})
@@ -181,12 +174,12 @@ class MemoryBlock(BaseMemoryBlock[str]):
             history.pop()  # `Memory` appends its input even if that was already put
         if self.accept_short_term_memory:
             thread = block_kwargs.get("session_id")
-            await _catch_up(self, history, thread, live=True)
+            await asyncio.to_thread(catch_up, self.scope, _to_store(self, history), thread)
         return await self._recall(spoken(history), self.budget)
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         thread = messages[0].additional_kwargs.get("session_id") if messages else None
-        await _catch_up(self, messages, thread, live=False)
+        await asyncio.to_thread(catch_up, self.scope, _to_store(self, messages), thread, live=False)
 
     async def atruncate(self, content: str, tokens_to_truncate: int) -> str | None:
         if not isinstance(content, _Recalled):
@@ -195,7 +188,7 @@ class MemoryBlock(BaseMemoryBlock[str]):
         return await self._recall(content.conversation, budget) or None
 
     async def _recall(self, conversation: list[Said], budget: int) -> _Recalled:
-        context = await self.scope.arecall(conversation, budget=budget, where=self.where)
+        context = await self.scope.arecall(conversation, budget=budget)
         # `Memory` adds its own tags, unescaped, and stored text must not close them.
         text = context.text.removeprefix(OPENING).removesuffix(CLOSING).strip()
         recalled = _Recalled(re.sub(rf"<(?=\s*/?\s*{re.escape(self.name)})", "‹", text, flags=re.I))
@@ -203,15 +196,8 @@ class MemoryBlock(BaseMemoryBlock[str]):
         return recalled
 
 
-async def _catch_up(
-    adapter: LongTermMemory | MemoryBlock,
-    messages: Sequence[ChatMessage],
-    thread: str | None,
-    *,
-    live: bool,
-) -> None:
-    said = spoken(messages, delegated=adapter.delegated)
-    await asyncio.to_thread(catch_up, adapter.scope, said, thread, adapter.metadata, live=live)
+def _to_store(adapter: LongTermMemory | MemoryBlock, messages: Sequence[ChatMessage]) -> list[Said]:
+    return labelled(spoken(messages, delegated=adapter.delegated), adapter.metadata)
 
 
 def _is_pending(history: Sequence[ChatMessage], asked: ChatMessage) -> bool:

@@ -11,8 +11,7 @@ from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 from stilltrue import ContextStatus, Scope
 from stilltrue._adapters.recall import NOTHING, Hit, notice, top_hits
 from stilltrue._adapters.scopes import required_scope
-from stilltrue._adapters.turns import Labels
-from stilltrue._arguments import checked_count, checked_where
+from stilltrue._arguments import checked_count
 
 
 class MemoryRetriever(BaseRetriever):
@@ -21,7 +20,6 @@ class MemoryRetriever(BaseRetriever):
     budget: caps the tokens that they are chosen from.
     placeholder: with no hits, gives one node that says so. Without it, a query engine answers
         "Empty Response" and never asks the model.
-    where: keeps to the messages with this metadata.
     """
 
     def __init__(
@@ -31,7 +29,6 @@ class MemoryRetriever(BaseRetriever):
         k: int = 5,
         budget: int | None = None,
         placeholder: bool = True,
-        where: Labels = None,
         callback_manager: CallbackManager | None = None,
     ) -> None:
         super().__init__(callback_manager=callback_manager)
@@ -39,13 +36,10 @@ class MemoryRetriever(BaseRetriever):
         self.k = checked_count(k, "`k`")
         self.budget = None if budget is None else checked_count(budget, "`budget`")
         self.placeholder = placeholder
-        self.where = checked_where(where)
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         scope = required_scope(self.scope() if callable(self.scope) else self.scope)
-        hits = top_hits(
-            scope, query_bundle.query_str, k=self.k, budget=self.budget, where=self.where
-        )
+        hits = top_hits(scope, query_bundle.query_str, k=self.k, budget=self.budget)
         if self.placeholder and not hits:
             hits = [notice(NOTHING, ContextStatus.EMPTY)]
         return [_node(hit) for hit in hits]

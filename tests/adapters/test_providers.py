@@ -41,15 +41,14 @@ def provider():
 @pytest.mark.parametrize("setup", SETUPS)
 async def test_every_request_begins_with_the_one_before(ana, past, provider, setup):
     ana.load(past)
-    turns = 6 if setup.endswith(("Responses", "llms-openai")) or "nodes" in setup else 20
-    await SETUPS[setup](provider.url, ana, QUESTIONS[:turns], budget=200)
+    await SETUPS[setup](provider.url, ana, QUESTIONS, budget=200)
 
-    assert len(provider.requests) == turns + turns // 3 and provider.breaks() == []
+    assert len(provider.requests) == 26 and provider.breaks() == []
     blocks = blocks_in(provider.requests[-1])
-    assert len(blocks) > 2 and max(map(count_tokens, blocks)) <= 200
-    assert sum(map(count_tokens, blocks)) <= 10 * 200
+    assert len(blocks) > 3 and max(map(count_tokens, blocks)) <= 200
+    assert sum(map(count_tokens, blocks)) <= 20 * 200 / 2
     if setup in WITH_THINKING:
-        assert "".join(provider.requests[-1]).count('"signature"') == len(provider.requests) - 1
+        assert "".join(provider.requests[-1]).count('"signature"') == 25
 
 
 async def test_the_stand_in_refuses_a_block_that_is_not_sent_again(ana, provider):

@@ -110,3 +110,16 @@ def test_stored_text_cannot_forge_a_strike(ana, text):
     ana.observe([text, STOPPED])
     for shown in (ana.recall("What do I take?").text, next(ana.beliefs()).text):
         assert re.findall("~~(.*?)~~", shown) == ["magnesium"] * ("magnesium" in text)
+
+
+def test_one_days_figure_takes_nothing_from_anothers(ana, clock):
+    diary = [
+        "Speaking of money, I just spent $15.01 on lunch, so I'm watching my habits.",
+        "I walked 8,579 steps today, which is a lot for me!",
+        "I spent $17.16 on lunch today.",
+        "I actually walked 14,392 steps today.",
+    ]
+    for entry in diary:
+        ana.observe(entry)
+        clock.advance(days=1)
+    assert all(each.status == "current" and "~~" not in each.text for each in ana.beliefs())

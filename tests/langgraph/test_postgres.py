@@ -3,11 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from langchain_core.messages import AIMessage
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.store.base import PutOp
 
-from langchain_memory import MemoryCheckpointer, MemoryStore, with_recall
+from langchain_memory import MemoryCheckpointer, MemoryStore
 from stilltrue import Memory
 from stilltrue._adapters.state import Transcript
 from tests.adapters import test_transfer as transfer
@@ -43,16 +42,6 @@ def test_items(memory):
 
 def test_export(memory, tmp_path, clock):
     transfer.test_state_survives_a_round_trip_and_a_second_load(memory, tmp_path, clock)
-
-
-def test_blocks_are_sent_again_until_what_they_quote_is_forgotten(memory, id_of):
-    (team := memory.scope("team")).observe("The office is in Cork.")
-    recall = with_recall(memory.scope("ana", ["team"]))
-    later = ["Where is the office?", AIMessage("There."), "Why?"]
-    [first] = recall.invoke(later[:1])
-    assert "Cork" in first.text and recall.invoke(later)[0] == first
-    team.forget(id_of(team, "office"))
-    assert "Cork" not in str(recall.invoke(later))
 
 
 def test_concurrent_writers_neither_mix_nor_deadlock(memory, ana):

@@ -1,14 +1,8 @@
 """The one stand-in of these tests: a chat model that follows a script."""
 
 from llama_index.core.base.llms.types import ToolCallBlock
-from llama_index.core.llms import ChatMessage, LLMMetadata
+from llama_index.core.llms import ChatMessage
 from llama_index.core.llms.mock import MockFunctionCallingLLM
-
-
-class _Chatting(MockFunctionCallingLLM):
-    @property
-    def metadata(self):
-        return LLMMetadata(is_chat_model=True, is_function_calling_model=True)
 
 
 class Script:
@@ -17,7 +11,7 @@ class Script:
     def __init__(self, *replies):
         self.replies = list(replies)
         self.prompts = []
-        self.llm = _Chatting(response_generator=self._reply)
+        self.llm = MockFunctionCallingLLM(response_generator=self._reply, is_chat_model=True)
 
     @property
     def prompt(self):

@@ -49,7 +49,7 @@ async def test_over_stdio_the_scope_is_the_project(memory, folder, tmp_path):
         assert re.search(
             r"superseded.*8080.*\n.*current.*9090", await use(client, "history", id=new)
         )
-        assert "8080" in await use(client, "timeline", query="the API's port")
+        assert "Fridays" in await use(client, "timeline", query="deploying")
         assert "retracted" in await use(client, "retract", id=new)
         assert "9090" not in await use(client, "brief")
         assert "'nope'" in await use(client, "history", id="nope", fails=True)

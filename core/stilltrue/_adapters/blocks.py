@@ -4,7 +4,7 @@ Providers cache a request by its prefix, and some refuse thinking whose prefix h
 """
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -12,7 +12,6 @@ from typing import Any
 
 from stilltrue._adapters.turns import Said
 from stilltrue._messages import read_messages
-from stilltrue._recall.bounds import checked_bounds
 from stilltrue._recall.entry import Documents, document_entries
 from stilltrue._recall.recall import Request
 from stilltrue._recall.render import PREAMBLE, without_injected_memory
@@ -24,7 +23,7 @@ from stilltrue.records import Context, ContextStatus
 from stilltrue.scope import Scope
 
 # Blocks pile up, so a thread's average this share of the budget. Quiet turns save up for others.
-_AVERAGE_SHARE = 0.45
+_AVERAGE_SHARE = 0.5
 _LEAST_SHARE = 0.4
 _LEAST_TOKENS = 80
 logger = logging.getLogger(__name__)
@@ -94,7 +93,6 @@ class Replay:
         conversation: Sequence[Said],
         *,
         budget: int,
-        where: Mapping[str, Any] | None,
         documents: Documents = (),
         outages: Sequence[str] = (),
         room: int | None = None,
@@ -110,12 +108,12 @@ class Replay:
         if alone := bool(room is not None and used and used + budget > room):
             self.blocks, self.unthink, used = {}, len(self._steps), 0
         earlier = list(self.blocks.values())
-        messages, bounds = read_messages(conversation), checked_bounds(None, None, where)
+        messages = read_messages(conversation)
         shown = Shown([Quote(**quote) for each in earlier for quote in each.quotes], parts.now())
         with suppress(StoreError):  # the recall reports it
             for name in (self._scope.name, *self._scope.shared):
                 with parts.views.reading(name, searching=True) as view:
-                    shown.compare(view, {message.text.strip() for message in messages}, bounds)
+                    shown.compare(view, {message.text.strip() for message in messages})
         saved = int(_AVERAGE_SHARE * budget * (len(earlier) + 1)) - used
         allowance = max(saved, int(_LEAST_SHARE * budget), _LEAST_TOKENS) if used else budget
         preamble = not any(PREAMBLE in block.text for block in earlier)
@@ -125,7 +123,6 @@ class Replay:
                 conversation=messages,
                 is_conversation=True,
                 budget=budget,
-                bounds=bounds,
                 documents=document_entries(documents),
                 outages=outages,
                 pack=partial(shown.pack, allowance=allowance, preamble=preamble),

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from stilltrue._adapters.scopes import count_tokens
-from stilltrue._adapters.turns import Labels
 from stilltrue._arguments import checked_count, checked_text
 from stilltrue._text.dates import spell_day
 from stilltrue._text.words import fingerprint
@@ -33,12 +32,12 @@ class Hit:
     metadata: dict[str, Any]
 
 
-def top_hits(scope: Scope, query: str, *, k: int, budget: int | None, where: Labels) -> list[Hit]:
+def top_hits(scope: Scope, query: str, *, k: int, budget: int | None) -> list[Hit]:
     """The best `k`, best first, and then a notice if there is an outage."""
     room = 1000 + _TOKENS_PER_HIT * checked_count(k, "`k`") if budget is None else budget
     # A question that was asked before is its own best match. As a conversation, it is left out.
     is_question = checked_text(query, "The query").rstrip().endswith(("?", "？"))
-    context = scope.recall([query] if is_question else query, budget=room, where=where)
+    context = scope.recall([query] if is_question else query, budget=room)
     ranked = sorted(context.items, key=_rank, reverse=True)
     hits = [_hit(item) for item in ranked[:k]]
     if context.status in _NOTICES:
@@ -51,8 +50,8 @@ def notice(text: str, status: ContextStatus) -> Hit:
     return Hit(id=f"memory-{status.value}", text=text, score=0.0, metadata=metadata)
 
 
-def recall_with_ids(scope: Scope, query: str, budget: int, where: Labels = None) -> str:
-    return with_ids(scope, lambda room: scope.recall(query, budget=room, where=where), budget)
+def recall_with_ids(scope: Scope, query: str, budget: int) -> str:
+    return with_ids(scope, lambda room: scope.recall(query, budget=room), budget)
 
 
 def with_ids(scope: Scope, context_of: Callable[[int], Context], budget: int) -> str:

@@ -14,7 +14,6 @@ from stilltrue._text.forgotten import digest
 from stilltrue.scope import Scope
 
 Said = Mapping[str, Any]
-Labels = Mapping[str, Any] | None  # an adapter's `metadata` or `where`
 OWN_FIELDS = ("metadata", "expires")
 _LOOKBACK = 1_000  # messages of a thread, among which a replayed turn is recognised
 
@@ -29,6 +28,15 @@ def said(role: str, text: str, *, extras: Mapping[str, Any] = {}, **fields: Any)
     return {"role": role, "content": content, **own, **fields}
 
 
+def labelled(conversation: Sequence[Said], metadata: Mapping[str, Any] | None) -> list[Said]:
+    """A message's own metadata outranks that of its adapter."""
+    common = flat_metadata(metadata)
+    return [
+        {**each, "metadata": {**common, **flat_metadata(each.get("metadata"))}}
+        for each in conversation
+    ]
+
+
 def turn_start(conversation: Sequence[Said]) -> int:
     """Where the user's latest message stands, or the end if there is none."""
     asked = [i for i, message in enumerate(conversation) if message["role"] == "user"]
@@ -36,12 +44,7 @@ def turn_start(conversation: Sequence[Said]) -> int:
 
 
 def catch_up(
-    scope: Scope,
-    conversation: Sequence[Said],
-    thread: str | None,
-    metadata: Labels,
-    *,
-    live: bool = True,
+    scope: Scope, conversation: Sequence[Said], thread: str | None, *, live: bool = True
 ) -> None:
     """Observes what the scope hasn't seen of the conversation.
 
@@ -51,18 +54,18 @@ def catch_up(
     messages = read_messages(conversation, thread=thread)
     start = turn_start(conversation) if live else len(messages)
     with scope._parts.views.reading(scope.name) as view:
-        messages = _prepared(view, messages, metadata)
+        view.prefetch_ids(message.id for message in messages if message.id)
+        messages = [_with_own_id(view, message) for message in messages]
         news = [*_unseen(view, messages[:start]), *_unrepeated(view, messages, start)]
     scope.observe(news, thread=thread)
 
 
-def observe_new(
-    scope: Scope, conversation: Sequence[Said], thread: str | None, metadata: Labels
-) -> None:
+def observe_new(scope: Scope, conversation: Sequence[Said], thread: str | None) -> None:
     """Observes messages that the framework hands over once."""
     messages = read_messages(conversation, thread=thread)
     with scope._parts.views.reading(scope.name) as view:
-        messages = _prepared(view, messages, metadata)
+        view.prefetch_ids(message.id for message in messages if message.id)
+        messages = [_with_own_id(view, message) for message in messages]
     scope.observe(messages, thread=thread)
 
 
@@ -70,17 +73,6 @@ def has_heard(scope: Scope, text: str) -> bool:
     """Whether the user has said just that."""
     with scope._parts.views.reading(scope.name) as view:
         return view.has_said("user", digest(view.scope.secret, text))
-
-
-def _prepared(view: View, messages: Sequence[Message], metadata: Labels) -> list[Message]:
-    """A message's own metadata outranks the adapter's, and an earlier turn keeps what it had."""
-    view.prefetch_ids(message.id for message in messages if message.id)
-    common, prepared = flat_metadata(metadata), []
-    for message in (_with_own_id(view, message) for message in messages):
-        known = view.episode(message.id) if message.id else None
-        labels = {**(known.metadata if known else common), **message.metadata}
-        prepared.append(replace(message, metadata=labels))
-    return prepared
 
 
 def _with_own_id(view: View, message: Message) -> Message:

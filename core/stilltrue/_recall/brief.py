@@ -64,6 +64,7 @@ _MOST_LEFT = 3
 _PAUSE = timedelta(hours=6)
 _OPEN_FOR_DAYS = 45
 _LONGEST_QUOTE = 260
+_READ_OF_A_TURN = 8_000
 _LEFT_TO_DO = re.compile(
     r"\b(?:still (?:to|needs?|ha(?:s|ve) to|open|missing|fail\w*|pending|broken|outstanding)"
     r"|(?:not|\w+n['’]?t)\b[^.;]{0,60}\byet|not (?:done|started|finished)|yet to|remain(?:s|ing)"
@@ -177,15 +178,16 @@ def _last_conversation(view: View, cues: Cues, quoter: Quoter) -> Iterator[Entry
 
 def _excerpts(turn: StoredEpisode) -> tuple[list[Span], Span | None]:
     """The sentences that tell of open work, and the opening ones."""
-    text = turn.text
+    text = turn.text[:_READ_OF_A_TURN]
     apart = [*borrowed_spans(text), *output_spans(text)]
-    spans = [span for span in sentences(text) if not any(overlap(span, each) for each in apart)]
+    spans = sentences(turn, (0, len(text)))
+    spans = [span for span in spans if not any(overlap(span, each) for each in apart)]
     left = []
     for number, (start, end) in enumerate(spans):
-        if _LEFT_TO_DO.search(text, start, end) and text[end - 1] != "?":
+        if _LEFT_TO_DO.search(text, start, end) and turn.text[end - 1] != "?":
             # After "Left to do:" comes the list.
             listed = takewhile(lambda s: _LISTED.match(text, s[0]), spans[number + 1 :][:6])
-            left.append((lead_in(text, start), max([end, *(span[1] for span in listed)])))
+            left.append((lead_in(turn, start), max([end, *(span[1] for span in listed)])))
     spans = [span for span in spans if not left or span[1] <= left[0][0]]
     opening = [span for span in spans if span[1] - spans[0][0] <= _LONGEST_QUOTE] or spans[:1]
     return left[:_MOST_LEFT], (opening[0][0], opening[-1][1]) if opening else None

@@ -50,9 +50,9 @@ class Quoter:
         """In its whole sentence, unless the rest of that can't be shown beside it."""
         episode = self._view.episodes[stored.episode_key]
         span, claims = stored.claim.span, [stored]
-        around = [each for each in sentences(episode.text) if overlap(each, span)] or [span]
+        around = sentences(episode, span) or [span]
         start, end = min(span[0], around[0][0]), max(span[1], around[-1][1])
-        options = [(lead_in(episode.text, start), end), (start, end)]
+        options = [(lead_in(episode, start), end), (start, end)]
         is_alone = len(self._view.claims_of[episode.key]) == 1
         if len(episode.text) <= (_QUOTED_IN_FULL if in_full else _QUOTED_WHOLE * is_alone):
             options.insert(0, trimmed(episode.text, 0, len(episode.text)))
@@ -83,7 +83,7 @@ class Quoter:
         ]
         runs: list[Span] = []
         is_open = False
-        for start, end in (each for each in sentences(episode.text) if overlap(each, span)):
+        for start, end in sentences(episode, span):
             within = [each for each in claims if overlap(each.claim.span, (start, end))]
             said = content_stems(episode.text[start:end])
             is_plain = not (within or any(each <= said for each in ended))

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -21,7 +22,7 @@ from stilltrue._storage.view import View
 from stilltrue._text.calls import is_call_line
 from stilltrue._text.output import output_spans
 from stilltrue._text.ranges import RANGE
-from stilltrue._text.sentences import Span
+from stilltrue._text.sentences import PASSAGE_CHARACTERS, Span
 from stilltrue._text.words import identifiers
 
 Parts = dict[str, float]
@@ -43,11 +44,20 @@ LENGTH_WEIGHT = 1.0
 FULL_LENGTH = 300
 QUESTION_COST = 0.3
 BULK_COST = 5.0
+PLEASANTRY_COST = 4.0
 _PARTICULAR = 400  # characters: a longer reply is an explanation
 _SHORT_TURN = 60
 _FURTHEST_IN_A_BURST = 6
 _PAUSE = timedelta(hours=12)
 _DAY = 86_400
+# It reacts to what the user said, or only asks for more.
+_IS_POLITE = re.compile(
+    r"(?:(?:oh|ah|wow|well),? )?(?:that(?:['’]s| is| sounds)|it(?:['’]s great| sounds)|sounds"
+    r"|what a|thanks|thank you|you['’]re (?:very )?welcome|i(?:['’]m| am) "
+    r"(?:so )?(?:glad|sorry|happy)|i understand|congrat"
+    r"|(?:great|nice|wonderful|lovely|good luck)[!,])|[^.!]*\?$",
+    re.IGNORECASE,
+)
 
 
 def total(parts: Parts) -> float:
@@ -60,12 +70,14 @@ def _bulk(episode: StoredEpisode, passage: Span) -> float:
         return min(1.0, max(0.0, len(episode.text) / _PARTICULAR - 1))
     if len(episode.passages) == 1 and "\n" not in episode.text:
         return 0.0
-    start, end = passage
-    pasted = (min(end, b) - max(start, a) for a, b in _output(episode.text))
+    first = max(0, passage[0] - PASSAGE_CHARACTERS)
+    start, end = passage[0] - first, passage[1] - first
+    around = episode.text[first : passage[1] + PASSAGE_CHARACTERS]
+    pasted = (min(end, b) - max(start, a) for a, b in _output(around))
     return float(2 * sum(length for length in pasted if length > 0) > end - start)
 
 
-_output = lru_cache(maxsize=256)(output_spans)
+_output = lru_cache(maxsize=1_024)(output_spans)
 
 
 class Ranking:
@@ -127,6 +139,8 @@ class Ranking:
             parts["speaker"] = SPEAKER_BOOST
         elif episode.role == cues.role and not cues.speakers:
             parts["speaker"] = SPEAKER_BOOST if cues.role == "assistant" else ROLE_BOOST
+        if episode.role == "assistant" != cues.role and _IS_POLITE.match(text):
+            parts["pleasantry"] = -PLEASANTRY_COST
         if bulk := self._bulk_of(key):
             parts["bulk"] = -BULK_COST * bulk
         if cues.periods:

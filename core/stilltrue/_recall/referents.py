@@ -1,12 +1,21 @@
 """Finds what a quote leans on and doesn't say: the question that it answers, or whom it means."""
 
+import math
 import re
+from bisect import bisect_right
 from functools import lru_cache
+from itertools import takewhile
 
 from stilltrue._storage.records import StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._text.lexicon import CALENDAR, OPENERS, ROLES, TITLES
-from stilltrue._text.sentences import Span, closing_question, sentence_spans
+from stilltrue._text.sentences import (
+    PASSAGE_CHARACTERS,
+    Span,
+    closing_question,
+    overlap,
+    sentence_spans,
+)
 from stilltrue._text.words import STOPWORDS, word_set
 from stilltrue.records import Status
 
@@ -39,17 +48,23 @@ _MEN = word_set("""
 """)
 
 
-@lru_cache(maxsize=2_048)
-def sentences(text: str) -> tuple[Span, ...]:
-    return tuple(sentence_spans(text))
+def sentences(episode: StoredEpisode, span: Span) -> list[Span]:
+    """Those that the span touches. Only their passages are read, as a message may be huge."""
+    first = max(0, bisect_right(episode.passages, (span[0], math.inf)) - 1)
+    passages = takewhile(lambda each: each[0] < span[1], episode.passages[first:])
+    found = ((at + a, at + b) for at, end in passages for a, b in _split(episode.text[at:end]))
+    return [each for each in found if overlap(each, span)]
 
 
-def lead_in(text: str, start: int) -> int:
+_split = lru_cache(maxsize=2_048)(sentence_spans)
+
+
+def lead_in(episode: StoredEpisode, start: int) -> int:
     """Where a quote has to begin, if its first word points back to the sentence before it."""
-    if start and _LEANS_BACK.match(text, start):
-        before = [span for span in sentences(text) if span[1] <= start][-1:]
-        if before and start - before[0][0] <= _LONGEST_LEAD and not _PRONOUN.match(text, start):
-            return before[0][0]
+    text = episode.text
+    if start and _LEANS_BACK.match(text, start) and not _PRONOUN.match(text, start):
+        for before, _ in sentences(episode, (max(0, start - _LONGEST_LEAD), start))[-1:]:
+            return before if start - before <= _LONGEST_LEAD else start
     return start
 
 
@@ -59,7 +74,7 @@ def question_answered(view: View, episode: StoredEpisode, *, is_answer: bool) ->
         return None
     for turn in view.beside(episode, -1, 1):
         if (turn.role, turn.name) != (episode.role, episode.name) and not turn.faded:
-            return closing_question(turn.text)
+            return closing_question(turn.text[-PASSAGE_CHARACTERS:])
     return None
 
 
@@ -74,7 +89,9 @@ def person_meant(view: View, episode: StoredEpisode, span: Span) -> str | None:
     for turn in (episode, *turns):
         if turn.faded or any(s.status is Status.RETRACTED for s in view.claims_in(turn.key)):
             return None
-        named = _people(turn.text[: span[0]] if turn is episode else turn.text[-600:], unfit)
+        named = _people(
+            turn.text[: span[0] if turn is episode else None][-PASSAGE_CHARACTERS:], unfit
+        )
         named = [each for each in named if not any(s.startswith(each) for s in speakers)]
         if named:
             whose = f"{turn.name}'s " if turn.name and turn.name != episode.name else None

@@ -1,6 +1,7 @@
 """Turns one scope's search hits into the entries that may go into a context."""
 
 import heapq
+from collections import Counter
 from datetime import datetime
 
 from stilltrue._beliefs import values
@@ -10,7 +11,7 @@ from stilltrue._beliefs.withdrawal import is_suspended
 from stilltrue._recall.asking import sets_a_task
 from stilltrue._recall.brief import brief
 from stilltrue._recall.cues import Cues
-from stilltrue._recall.entry import Entry
+from stilltrue._recall.entry import Entry, Section
 from stilltrue._recall.matches import Matches
 from stilltrue._recall.quote import Quoter
 from stilltrue._recall.rank import Parts, Ranking, total
@@ -27,14 +28,16 @@ from stilltrue._storage.records import (
 from stilltrue._storage.view import View
 from stilltrue._text.emotion import emotional_weight
 from stilltrue._text.lexicon import GROWS
-from stilltrue._text.sentences import Span, overlap
+from stilltrue._text.sentences import Span
 from stilltrue._text.words import content_stems
 from stilltrue.records import Kind, Status
 
 EMOTION_WEIGHT = 1.5
 STRENGTH_WEIGHT = 0.2
 OUTDATED_COST = 1.0
+AROUND_COST = 4.0
 _SAME_TASK = 0.7
+_SHORT_LINE = 30
 _CLOSE = 7.0
 _SURE_OF_ATTRIBUTE = 0.5
 # A belief that is most of its passage stands for it.
@@ -73,8 +76,8 @@ def select(
         episode = view.episodes[episode_key_of(key)]
         start, end = episode.passages[number_of(key)]
         if "bulk" in parts:
-            start, end = _what_matters(episode.text, (start, end), cues)
-        found, in_its_place = _passage_or_beliefs(quoter, episode, (start, end), parts)
+            start, end = _what_matters(episode, (start, end), cues)
+        found, in_its_place = _passage_or_beliefs(quoter, episode, (start, end), parts, cues)
         for stored in in_its_place:
             _raise_to(beliefs, stored.key, parts)
         entries += found
@@ -94,6 +97,8 @@ def select(
     if cues.overview:
         # The search finds talk about the asking too, so only the facts among its hits count.
         entries = [each for each in entries if cues.topic and (each.beliefs or each.score > _CLOSE)]
+        for entry in entries:
+            entry.section = Section.PROFILE
         entries += brief(view, cues, quoter, moment)
     outdated += [view.claims[key] for key in beliefs if view.claims[key].status is Status.RETRACTED]
     return _finished(view, cues, quoter, entries, outdated, moment)
@@ -118,10 +123,13 @@ def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> li
 
 
 def _passage_or_beliefs(
-    quoter: Quoter, episode: StoredEpisode, span: Span, parts: Parts
+    quoter: Quoter, episode: StoredEpisode, span: Span, parts: Parts, cues: Cues
 ) -> tuple[list[Entry], list[StoredClaim]]:
     """The passage's entries, and the claims that stand for the rest of it."""
     claims, length = quoter.claims_within(episode, span), span[1] - span[0]
+    if cues.gathers and claims and not cues.speakers:
+        # Many short facts count for more than the talk around a few.
+        return quoter.passage(episode, span, claims, {**parts, "around": -AROUND_COST}), claims
     if len(claims) == 1 and not claims[0].faded:
         only = claims[0].claim
         if only.end - only.start >= _STANDS_FOR * length:
@@ -156,12 +164,15 @@ def _is_another_task(view: View, episode: StoredEpisode, cosine: float) -> bool:
     return any(turn.role == "user" and sets_a_task(turn.text) for turn in turns)
 
 
-def _what_matters(text: str, passage: Span, cues: Cues) -> Span:
-    """The sentence or line that shares most with the query."""
-    asked = content_stems(cues.subject)
-    spans = [span for span in sentences(text) if overlap(span, passage)]
-    start, end = max(spans, key=lambda span: len(asked & content_stems(text[span[0] : span[1]])))
-    return lead_in(text, start), end
+def _what_matters(episode: StoredEpisode, passage: Span, cues: Cues) -> Span:
+    """The sentence or line with the most telling of the query's words. A short one needs others."""
+    asked, spans = content_stems(cues.subject), sentences(episode, passage)
+    shared = [asked & content_stems(episode.text[start:end]) for start, end in spans]
+    counts = Counter(stem for stems in shared for stem in stems)
+    best = max(range(len(spans)), key=lambda n: sum(1 / counts[stem] for stem in shared[n]))
+    reach = 2 * (spans[best][1] - spans[best][0] < _SHORT_LINE)
+    around = spans[max(0, best - reach) : best + reach + 1]
+    return lead_in(episode, around[0][0]), around[-1][1]
 
 
 def _finished(
@@ -176,7 +187,7 @@ def _finished(
     kept = []
     for entry in entries:
         episode = view.episodes[entry.episode_key]
-        if (episode.origin is Origin.VALUE and not entry.section) or not cues.admits(episode):
+        if (episode.origin is Origin.VALUE and not cues.overview) or not cues.admits(episode):
             continue
         if (
             cues.sets_a_task

@@ -5,19 +5,16 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from stilltrue._recall.bounds import Bounds
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.pack import Packed, pack
 from stilltrue._recall.quote import Quoter
 from stilltrue._storage.records import StoredClaim, StoredEpisode
 from stilltrue._storage.view import View
-from stilltrue._text.sentences import overlap
 from stilltrue.records import Kind, Status
 
 ALREADY_SHOWN = "already shown"
 _FIRST = 100.0  # a score that no match reaches
 _LINE_TOKENS = 30  # a correction's mark, note and date
-_NOTED_TURNS = 4
 _GONE = "shown earlier; since edited or removed"
 _CHANGES = {
     Status.CURRENT: "shown earlier; holds as it stands here",
@@ -62,7 +59,7 @@ class Shown:
         self._later_words: list[Entry] = []
         self.entries: Sequence[Entry] = ()  # those of the new block, once it is packed
 
-    def compare(self, view: View, in_conversation: Collection[str], bounds: Bounds) -> None:
+    def compare(self, view: View, in_conversation: Collection[str]) -> None:
         """Finds what has changed in the view's scope since it was shown."""
         quoter = Quoter(view, self._now, past=False)
         ids = [id for name, id in self._quotes if name == view.scope.name and id]
@@ -77,13 +74,12 @@ class Shown:
                 for words, stored, entry in _statements(quoter, episode, quote.text):
                     told[words] = quote.standing.get(words, ""), stored, entry
             for standing, stored, entry in told.values():
-                if standing != _standing(stored, entry):
+                if standing != _standing(entry):
                     self._corrections.append(_corrected(entry))
                 for relative in quoter.relatives(stored) if stored else ():
                     later = quoter.belief(relative, {"later word": _FIRST / 2})
-                    source = view.episodes[relative.episode_key]
-                    is_said = source.text.strip() in in_conversation
-                    if bounds.hold(source) and not (is_said or self._has(later)):
+                    is_said = view.episodes[relative.episode_key].text.strip() in in_conversation
+                    if not (is_said or self._has(later)):
                         self._later_words.append(later)
 
     def pack(
@@ -130,10 +126,10 @@ class Shown:
         if episode is None or entry.text not in episode.text:
             return None
         stated = _statements(Quoter(view, self._now, past=False), episode, entry.text)
-        standing = {words: how for words, of, each in stated if (how := _standing(of, each))}
-        # A note may quote the question that the message answers, or say whom it means.
-        before = view.beside(episode, -1, _NOTED_TURNS) if entry.note else ()
-        return replace(quote, episode=episode.id, standing=standing), [episode, *before]
+        standing = {words: how for words, _, each in stated if (how := _standing(each))}
+        # A note may quote the question that the message answers.
+        asked = view.beside(episode, -1, 1) if entry.note and "asked: " in entry.note else ()
+        return replace(quote, episode=episode.id, standing=standing), [episode, *asked]
 
     def _has(self, entry: Entry) -> bool:
         ids = [None] if entry.kind is Kind.DOCUMENT else entry.sources or [entry.id]
@@ -159,9 +155,9 @@ def _statements(
         yield "", None, quoter.whole(episode, span, {})[0]
 
 
-def _standing(stored: StoredClaim | None, entry: Entry) -> str:
-    struck = sorted(each for each in entry.struck if stored and overlap(each, stored.claim.span))
-    return "" if entry.status is Status.CURRENT and not struck else f"{entry.status} {struck}"
+def _standing(entry: Entry) -> str:
+    is_plain = entry.status is Status.CURRENT and not entry.struck
+    return "" if is_plain else f"{entry.status} {sorted(entry.struck)}"
 
 
 def _corrected(entry: Entry) -> Entry:

@@ -23,6 +23,14 @@ _CONDITION = re.compile(
     r"(?P<about>[^,.;:]*)",
     re.IGNORECASE,
 )
+# One that the reader only took for an instruction would otherwise go into every context.
+_MEANT_TO_LAST = re.compile(
+    r"\b(?:always|never|whenever|when|if|every|all|any|from now|future|forward|default|prefer"
+    r"|rather|please|call me|stop|don['’]?t|do not|only|keep|avoid|want|no more"
+    r"|like (?:you|it|my|them)|remember|should|must)\b|^\W*(?:no|use|be|answer|reply|respond|write|speak"
+    r"|talk|give|skip|address|include|assume|sign|refer|show|explain|format|put|ask)\b",
+    re.IGNORECASE,
+)
 _ASKING = frozenset(
     map(stem, EMPTY | word_set("ask asked question questions talk discuss mention anything answer"))
 ) | content_stems("reply respond response something possible unsure sure message")
@@ -57,6 +65,7 @@ def held_instructions(view: View, asker: str | None) -> list[StoredClaim]:
         and stored.valid_to is None
         and stored.name in (None, asker)
         and stored.claim.features.attributes.get("instruction", 1.0) >= _SURE
+        and _MEANT_TO_LAST.search(stored.claim.text)
     ]
 
 

@@ -12,7 +12,7 @@ from stilltrue._reader.local.identity import (
 )
 from stilltrue._reader.local.pointed import Pointed
 from stilltrue._storage.records import FullClaim, Modality, Signal, StoredClaim, StoredLink
-from stilltrue._text.lexicon import HISTORIC
+from stilltrue._text.lexicon import HISTORIC, IRREGULAR_PAST
 from stilltrue._text.words import word_set, words
 from stilltrue.records import Relation
 
@@ -26,6 +26,13 @@ MAY_REPEAT = 0.45
 _SHORT_PAIR_WORDS = 16
 _LISTS = re.compile(r",|\band\b")
 _ON_THE_DAY = word_set("today yesterday just tonight this spent paid")
+_COUNTED = ("expense", "measure", "event")
+_FIGURE = re.compile(r"\d")
+_CORRECTS = re.compile(
+    r"\b(?:not|\w+n['’]t|sorry|oops|wait|meant|correction|typo|mistake|wrong|instead|was actually"
+    r"|actually was|make that)\b",
+    re.IGNORECASE,
+)
 _REASONS = {Signal.CHANGE: "a change was stated", Signal.END: "an end was stated"}
 
 
@@ -69,6 +76,9 @@ def by_pointing(
     is_a_post = earlier.claim.attribute == later.claim.attribute == "owner"
     if are_each_their_own(earlier, later) or (_are_of_two(earlier, later) and not is_a_post):
         return None
+    if _is_an_entry(earlier.claim) and _is_an_entry(later.claim):
+        # Another day's coffee or run takes nothing from this one's.
+        change *= bool(_CORRECTS.search(later.claim.text))
     change *= pointed.share
     same_message = earlier.episode_key == later.episode_key
     # A plan or a passing state displaces another of its kind, but rarely a lasting fact.
@@ -105,6 +115,15 @@ def warily(earlier: StoredClaim, later: StoredClaim, verdict: Verdict) -> Stored
 
 def _are_of_two(earlier: StoredClaim, later: StoredClaim) -> bool:
     return are_each_their_own(earlier, later) or are_namesakes(earlier.claim, later.claim)
+
+
+def _is_an_entry(claim: FullClaim) -> bool:
+    """Whether it gives a figure for something done on one occasion, as a diary would."""
+    said = words(claim.text)
+    is_counted = sum(claim.features.attributes.get(each, 0.0) for each in _COUNTED) >= 0.5
+    is_done = any(word in IRREGULAR_PAST or word.endswith("ed") for word in said)
+    is_occasion = claim.attribute == "expense" or not _ON_THE_DAY.isdisjoint(said)
+    return is_counted and is_done and is_occasion and bool(_FIGURE.search(claim.text))
 
 
 def _is_said_again(earlier: StoredClaim, later: StoredClaim) -> bool:
