@@ -26,9 +26,9 @@ _CONDITION = re.compile(
 # One that the reader only took for an instruction would otherwise go into every context.
 _MEANT_TO_LAST = re.compile(
     r"\b(?:always|never|whenever|when|if|every|all|any|from now|future|forward|default|prefer"
-    r"|rather|please|call me|stop|don['’]?t|do not|only|keep|avoid|want|no more"
-    r"|like (?:you|it|my|them)|remember|should|must)\b|^\W*(?:no|use|be|answer|reply|respond|write|speak"
-    r"|talk|give|skip|address|include|assume|sign|refer|show|explain|format|put|ask)\b",
+    r"|rather|please|call me|stop|don['’]?t|do not|only|keep|avoid|want|no more|remember|should"
+    r"|must|like (?:you|it|my|them))\b|^\W*(?:no|use|be|answer|reply|respond|write|speak|talk|give"
+    r"|skip|address|include|assume|sign|refer|show|explain|format|put|ask)\b",
     re.IGNORECASE,
 )
 _ASKING = frozenset(
