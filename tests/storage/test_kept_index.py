@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from stilltrue import Claim, Link, Memory, Reading
 from stilltrue._storage.index import keeper, keywords
 from stilltrue._storage.index.engine import Search
+from stilltrue._storage.index.snapshots import Snapshot
 from stilltrue._storage.records import episode_key_of
 from tests import readers
 from tests.conftest import Clock
@@ -147,6 +148,18 @@ def test_a_value_costs_no_more_for_having_been_set_often(folder):
             with memory._parts.views.reading("ana") as view:
                 costs.append({**counts, "episodes": view.loaded})
     assert all(costs[1][what] < 1.5 * cost for what, cost in costs[0].items()), costs
+
+
+def test_small_writes_by_short_lived_processes_renew_the_snapshot(store, monkeypatch):
+    monkeypatch.setattr(keeper, "TAIL", 64)
+    snapshot = Snapshot(store / "index", 1)
+    with opened(store) as memory:
+        memory.scope("small").observe(parcels(900, 64))
+    before = snapshot.stamp().version
+    for start in range(1_000, 1_070, 14):
+        with opened(store) as memory:
+            memory.scope("small").observe(parcels(start, 14))
+    assert snapshot.stamp().version == before + 5
 
 
 def test_a_snapshot_and_its_tail_score_as_a_fresh_index_does(store):

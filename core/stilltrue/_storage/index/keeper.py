@@ -1,8 +1,10 @@
 """Makes the scopes' snapshots, and renews them as the ledger moves on."""
 
 import logging
+import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,14 +38,20 @@ class Keeper:
         self._ledger = ledger
         self._parent = parent
         self._unkept: dict[int, int] = {}  # about how many changes each snapshot lacks
+        self._renewing: threading.Thread | None = None
 
     def start(self, scope_key: int, dimensions: int, *, mend: bool) -> tuple[EdgeEngine, int]:
         """A private shard for the scope, and the version that it holds."""
         snapshot = Snapshot(self._parent, scope_key)
-        if mend or self._lag(snapshot, scope_key) >= 2 * TAIL:
+        if is_due := mend or self._lag(snapshot, scope_key) >= 2 * TAIL:
             with suppress(Timeout), snapshot.locked(_LOCK_SECONDS):  # or it has more to catch up
                 self._renew(snapshot, scope_key, purge=mend)
-        return self._copy(snapshot, scope_key, dimensions)
+        folder = folders.OwnFolder(self._parent, holding=scope_key)
+        engine, version = self._copy(snapshot, folder, scope_key, dimensions)
+        if version or is_due:
+            return engine, version
+        engine.close()  # the snapshot was being replaced just then
+        return self.start(scope_key, dimensions, mend=True)
 
     def encodings(self, connection: Connection, scope: StoredScope) -> tuple[list[int], Halves]:
         kept = Snapshot(self._parent, scope.key).encodings()
@@ -61,12 +69,21 @@ class Keeper:
             return
         # What other processes have left is not known until it is first looked at.
         self._unkept[scope_key] = unkept = self._unkept.get(scope_key, _LONGEST_TAIL) + changed
-        is_import = changed >= TAIL // 4
-        if unkept >= (min(max(TAIL, size // 4), _LONGEST_TAIL) if is_import else TAIL):
-            self._renew_if_due(scope_key)
+        if changed >= TAIL // 4:  # an import, which would outrun a thread
+            if unkept >= min(max(TAIL, size // 4), _LONGEST_TAIL):
+                self._renew_if_due(scope_key)
+        elif unkept >= TAIL and not (self._renewing and self._renewing.is_alive()):
+            # No reply waits for it, but the process's exit does.
+            thread = threading.Thread(
+                target=self._renew_if_due, args=[scope_key], name="stilltrue", daemon=False
+            )
+            thread.start()
+            self._renewing = thread
 
     def finish(self) -> None:
-        """Renews those that an import has left behind."""
+        """Renews those that are due, such as the ones that an import has left behind."""
+        if self._renewing:
+            self._renewing.join()
         for key, unkept in list(self._unkept.items()):
             if unkept >= TAIL:
                 self._renew_if_due(key)
@@ -104,9 +121,10 @@ class Keeper:
                 and stamp.buried != scopes.count_buried(connection, living[key])
             ]
 
-    def _copy(self, snapshot: Snapshot, scope_key: int, dimensions: int) -> tuple[EdgeEngine, int]:
+    def _copy(
+        self, snapshot: Snapshot, folder: folders.OwnFolder, scope_key: int, dimensions: int
+    ) -> tuple[EdgeEngine, int]:
         """An empty shard, at version 0, if the snapshot is not of this scope's past."""
-        folder = folders.OwnFolder(self._parent, scope_key)
         try:
             stamp = snapshot.stamp()
             with self._ledger.read() as connection:
@@ -155,13 +173,15 @@ class Keeper:
         former = snapshot.stamp()
         with self._ledger.read() as connection:
             dimensions = _dimensions(connection)
+        # Its folder isn't marked as a holder, since whoever forgets waits for the lock instead.
+        own = partial(folders.OwnFolder, self._parent)
         try:
-            engine, since = self._copy(snapshot, scope_key, dimensions)
+            engine, since = self._copy(snapshot, own(), scope_key, dimensions)
         except StoreError:
             raise
         except Exception as error:
             logger.warning("The kept index can't be opened (%s), and is being rebuilt.", error)
-            engine, since = EdgeEngine(folders.OwnFolder(self._parent, scope_key), dimensions), 0
+            engine, since = EdgeEngine(own(), dimensions), 0
         with closing(engine):
             with self._ledger.read() as connection:
                 if (scope := changes.scope_with_key(connection, scope_key)) is None:
