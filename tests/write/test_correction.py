@@ -155,6 +155,14 @@ def test_a_fragment_takes_the_place_of_the_words_of_its_kind(memory):
         assert current(scope) == [new]
 
 
+def test_a_figure_that_fits_two_places_is_refused(ana):
+    id = ana.remember("I take 50 mg of sertraline and 10 mg of lisinopril.").changes[0].id
+    with pytest.raises(InputError, match="'50 mg' or '10 mg'"):
+        ana.correct(id, "20 mg")
+    ana.correct(id, "20 mg of lisinopril")
+    assert current(ana) == ["I take 50 mg of sertraline and 20 mg of lisinopril."]
+
+
 def test_a_fragment_with_no_clear_place_says_what_it_is_about(ana):
     ana.correct(ana.remember("I'm allergic to cats and dogs.").changes[0].id, "latex")
     assert "latex (allergy)" in ana.recall("What am I allergic to?").text

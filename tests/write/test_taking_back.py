@@ -42,6 +42,10 @@ def test_what_is_clearly_named_is_retracted_reversibly(ana, clock):
             (["forget where i live"], LIFE[2]),
             (["that's wrong, I never lived there"], LIFE[2]),
             ([reply("How is life in Cork?"), "That's not true. I never lived there!"], LIFE[2]),
+            (["I'd rather you forgot about my divorce."], LIFE[0]),
+            (["forget the divorce stuff I told you"], LIFE[0]),
+            (["Don't remember what I said about my dog."], LIFE[4]),
+            (["thats wrong i never worked at Initech"], LIFE[7]),
             (["I never said I was allergic to penicillin"], LIFE[3]),
             (["you're wrong, I don't have a dog"], LIFE[4]),
         ]
@@ -80,6 +84,7 @@ def test_an_unclear_request_changes_nothing_and_the_receipt_says_why(ana):
     for text, why in [
         ("Please forget my appointment.", "fit 2 beliefs"),
         ("Forget what I told you about my yacht.", "no belief"),
+        ("please forget that", "no belief"),
         ("Forget that I'm a nurse.", "also states something else"),
         ("That's wrong, I don't eat pork.", "no belief"),
     ]:
@@ -107,6 +112,8 @@ def test_only_the_users_own_request_counts(ana):
         "Did you forget that I live in Cork?",
         "That's wrong, I don't work at Initech anymore.",
         "forget it",
+        "I don't remember what I said about my dog.",
+        "You forgot my dog.",
     ]
     for number, message in enumerate(messages):
         ana.observe(message, thread=str(number))

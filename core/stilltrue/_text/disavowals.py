@@ -8,14 +8,16 @@ from stilltrue._text.sentences import Span, overlap, sentence_spans
 from stilltrue._text.voices import borrowed_spans
 
 _MAY_DISAVOW = re.compile(
-    r"forget|remember|delet|eras|remov|wipe|scratch|disregard|wrong|true|correct|mistake|right"
+    r"forg[eo]t|remember|delet|eras|remov|wipe|scratch|disregard|wrong|true|correct|mistake|right"
     r"|never (?:said|told)|didn['’]?t (?:say|tell)",
     re.IGNORECASE,
 )
 _OPENING = (
-    r"(?:^|[,;:] | [-–—] )\W*(?:(?:oh|ok|okay|so|and|also|but|hey|hi|actually|no|nope|wait|btw|um"
+    r"(?:^|[,;:] | [-–—] |(?<=\bwrong) |(?<=\bnot true) )\W*"
+    r"(?:(?:oh|ok|okay|so|and|also|but|hey|hi|actually|no|nope|wait|btw|um"
     r"|sorry|now|just|please|pls|plz|kindly|(?:can|could|would|will) (?:you|u)"
-    r"|i(?: want| need|['’]d like| would like) (?:you|u) to)\W+)*"
+    r"|i(?: want| need|['’]d like| would like) (?:you|u) to"
+    r"|i(?:['’]d| would) (?:rather|prefer) (?:that )?(?:you|u))\W+)*"
 )
 _TOLD = (
     r"i(?:['’]ve| have| had)?(?: ever| just| earlier| once)? "
@@ -25,14 +27,18 @@ _KNOWN = rf"(?:{_TOLD}|(?:you|u) (?:know|have|remember|stored|saved|have stored|
 _STORE = r" from (?:your |ur |the )?(?:memory|memories|records|notes)"
 _CLOSING = r"(?:,? (?:please|pls|plz|thanks|thank you|for me|ok|okay|will you|would you))*\W*$"
 _TAKES_BACK = re.compile(
-    rf"{_OPENING}(?P<verb>forget|stop remembering|delete|erase|remove|wipe|scratch|disregard) "
+    rf"{_OPENING}(?P<verb>forget|(?<=u )forgot|stop remembering|(?:don['’]?t|do not) remember"
+    r"|delete|erase|remove|wipe|scratch|disregard) "
     rf"(?:(?P<last>(?:about )?(?:what|the last thing|that last thing) {_TOLD})(?={_CLOSING})"
     rf"|(?P<all>(?:(?:about )?(?:that|what|everything|anything|all|whatever)(?: that)? )?{_KNOWN}"
     r"(?: anything)? (?:about|regarding|on) |(?:everything|anything|all) about "
     r"|(?:the|your|any|all) memor(?:y|ies) (?:of|about) )"
     rf"|(?P<told>(?:that )?{_TOLD} (?:that )?|(?:the|your) memory that )"
+    rf"|(?P<those>(?:about )?(?:the|that|all the) )(?=[^,;:]{{1,60}} {_TOLD}(?: about)?{_CLOSING})"
+    rf"|(?P<vague>(?:about )?(?:that|this|everything|all that))(?={_CLOSING})"
     r"|(?:about |the fact that |that )?(?=(?:my|our|i|im|we|where|who)\b))"
-    rf"(?P<topic>[^,;:]*?)(?P<store>{_STORE})?(?:{_CLOSING}|(?P<goes_on>[,;:] | [-–—] ))",
+    rf"(?P<topic>[^,;:]*?)(?P<store>{_STORE}| {_TOLD}(?: about)?)?"
+    rf"(?:{_CLOSING}|(?P<goes_on>[,;:] | [-–—] ))",
     re.IGNORECASE,
 )
 # "Forget my diet for tonight" sets it aside, and takes nothing back.
@@ -92,13 +98,17 @@ def disavowals(text: str) -> Iterator[Disavowal]:
         if not any(first < at < last for first, last in quoted):
             is_denial = match.re is _DENIES
             span = start + match.start(), start + match.end()
-            yield Disavowal(span, topic, is_denial, wide=not is_denial and bool(match["all"]))
+            wide = not is_denial and bool(match["all"] or match["those"])
+            topic = topic if is_denial else match["vague"] or topic
+            yield Disavowal(span, topic, is_denial, wide)
 
 
 def _is_a_request(match: re.Match[str]) -> bool:
+    if match["verb"].lower().startswith("do") and not (match["all"] and match.start("verb") < 8):
+        return False  # "…, don't remember what I said" is a confession
     is_of_memory = any(match[name] for name in ("last", "all", "told", "store"))
     if _FOR_A_WHILE.search(match.string, match.start("topic")):
         return False
     # "Delete my account" is about the world, and "Forget my diet, what's for dessert?" an idiom.
-    is_plain = match["verb"].lower() in ("forget", "stop remembering") and not match["goes_on"]
+    is_plain = match["verb"].lower().startswith(("forg", "stop")) and not match["goes_on"]
     return is_of_memory or is_plain

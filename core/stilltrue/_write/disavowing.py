@@ -24,6 +24,7 @@ _POINTS = re.compile(r"\b(?:there|that|it|this|one|them|him|her)\b", re.IGNORECA
 _FRAMING = frozenset(
     map(stem, word_set("fact ever stuff situation info information details whole"))
 )
+_ALSO_SAID = {"salari": "earn", "incom": "earn", "wage": "earn", "marria": "marri", "home": "live"}
 # What people call an attribute, in words that its beliefs needn't have.
 _ATTRIBUTES = {
     min(roots([stem(word)])): word_set(attributes)
@@ -86,7 +87,9 @@ def _named(view: View, episode: StoredEpisode, request: Disavowal) -> list[Evide
         own = next((t for t in before if (t.role, t.name) == ("user", episode.name)), None)
         claims = view.claims_in(own.key) if own else []
     elif wanted:
-        claims = [s for s in view.claims.values() if wanted <= _terms(s.claim.text)]
+        wordings = [wanted, frozenset(_ALSO_SAID.get(each, each) for each in wanted)]
+        said = ((s, _terms(s.claim.text)) for s in view.claims.values())
+        claims = [s for s, own in said if any(each <= own for each in wordings)]
         if len(wanted) == 1 and not request.denies:
             for attribute in _ATTRIBUTES.get(min(wanted), ()):
                 tagged = view.tagged(f"attribute:{attribute}")

@@ -11,6 +11,7 @@ from stilltrue._text.grammar import Token, is_verb, tokenize
 from stilltrue._text.quoting import locate
 from stilltrue._text.sentences import Span
 from stilltrue._text.words import STOPWORDS, UNSPACED, words
+from stilltrue.errors import InputError
 
 _MOST_WORDS = 6
 _DIGITS = re.compile(r"\d+(?:[.,:/ -]\d+)*")
@@ -49,14 +50,17 @@ def completed(old: FullClaim, fragment: str, models: LocalModels) -> str | None:
 
 def _figure(old: FullClaim, new: str) -> Span | None:
     """The figure with the same unit, or else the only one."""
+    [lead, *_, unit] = (re.escape(each.strip()) for each in _DIGITS.split(new))
+    shaped = re.finditer(rf"{lead} ?{_DIGITS.pattern} ?{unit}(?!\w)", old.text, re.IGNORECASE)
+    alike = [_trimmed(match) for match in shaped]
+    if len(alike) > 1 and (lead or unit or not old.label):
+        places = " or ".join(repr(old.text[start:end]) for start, end in alike)
+        raise InputError(f"{new!r} could replace {places}. Give the whole statement.")
+    if len(alike) == 1 and (lead or unit):
+        return alike[0]
     if old.label and (value := locate(old.value, old.text)) and _has_same_shape(old.value, new):
         return value
     figures = [match.span() for match in _DIGITS.finditer(old.text)]
-    [lead, *_, unit] = (re.escape(each.strip()) for each in _DIGITS.split(new))
-    shaped = re.finditer(rf"{lead} ?{_DIGITS.pattern} ?{unit}(?!\w)", old.text, re.IGNORECASE)
-    alike = [_trimmed(match) for match in shaped] if lead or unit else []
-    if len(alike) == 1:
-        return alike[0]
     return figures[0] if len(figures) == 1 and not (lead or unit) else None
 
 
