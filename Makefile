@@ -5,7 +5,7 @@
 PYTHON ?= python3
 STORE := .demo/store
 
-.PHONY: demo test lint wheel-check
+.PHONY: demo test test-lowest lint wheel-check
 
 demo: .venv-demo/installed
 	.venv-demo/bin/stilltrue import examples/conversation.jsonl --scope demo --store $(STORE)
@@ -15,6 +15,12 @@ demo: .venv-demo/installed
 
 test: .venv/installed
 	.venv/bin/python -m pytest -q -rs
+
+# With the lowest versions that pyproject.toml allows.
+test-lowest: .venv/installed
+	.venv/bin/uv venv --clear --python .venv/bin/python .venv-lowest
+	.venv/bin/uv pip install --python .venv-lowest/bin/python --resolution lowest-direct -e '.[dev]'
+	.venv-lowest/bin/python -m pytest -q -rs
 
 lint: .venv/installed
 	.venv/bin/ruff check .

@@ -41,7 +41,7 @@ def cases(data: Path, part: str) -> list[list[dict]]:
 
 def marks(system, scope: str, questions: list[dict]) -> Iterator[Mark]:
     # Two questions may share a session.
-    messages = {message["id"]: message for each in questions for message, _ in _turns(each)}
+    messages = {message["id"]: message for each in questions for message, _ in turns(each)}
     system.load(scope, sorted(messages.values(), key=lambda message: message["at"]))
     for question in questions:
         system.now = _time(question["question_date"])
@@ -50,7 +50,7 @@ def marks(system, scope: str, questions: list[dict]) -> Iterator[Mark]:
 
 def question_marks(question: dict, context: Context) -> Iterator[Mark]:
     asked = f"{question['question']} {question['answer']}"
-    marked = [message for message, has_answer in _turns(question) if has_answer]
+    marked = [message for message, has_answer in turns(question) if has_answer]
     keys = [_key_sentence(each, asked) for each in sorted(marked, key=lambda each: each["at"])]
     story = "\n".join([asked, *(f"key: {key.text}" for key in keys), context.text])
     if question["question_type"] == "knowledge-update":
@@ -69,7 +69,7 @@ def question_marks(question: dict, context: Context) -> Iterator[Mark]:
     yield merit(f"found, {question['question_type']}", found, story)
 
 
-def _turns(question: dict) -> Iterator[tuple[dict, bool]]:
+def turns(question: dict) -> Iterator[tuple[dict, bool]]:
     columns = (question[f"haystack_{name}"] for name in ("session_ids", "dates", "sessions"))
     for thread, date, turns in zip(*columns, strict=True):
         for position, turn in enumerate(turns):

@@ -1,11 +1,13 @@
-"""Fits the local reader's models. Each step writes one file of weights."""
+"""Fits the local models. Each step writes one file of weights."""
 
 import argparse
 import random
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from stilltrue import Memory
 from stilltrue._models import deberta
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.local import WEIGHTS, LocalModels, load_arrays
@@ -15,6 +17,7 @@ from training import data
 from training.data import Pair
 from training.fit_heads import fit_heads
 from training.lessons import Lessons
+from training.lives import lives
 from training.strangers import Statements
 
 # From and to, in each pass.
@@ -111,12 +114,26 @@ def _later_pass(adapter: dict[str, np.ndarray], lessons: Lessons, number: int) -
     return lessons.later_pass(alarms + worst(3_000, lessons.written(14_000)))
 
 
+def train_relevance(public_data: Path) -> None:
+    """The chances are calibrated on a third of the lives, with a lens that hasn't seen those."""
+    from training.fit_relevance import fit_chances, fit_lens
+
+    every, path = lives(), WEIGHTS / "relevance.npz"
+    unseen = every[::3]
+    np.savez_compressed(path, **fit_lens([life for life in every if life not in unseen]))
+    with TemporaryDirectory() as folder, Memory(folder) as memory:
+        chances = fit_chances(memory, unseen, public_data)
+    np.savez_compressed(path, **fit_lens(every), **chances)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for step in (train_heads, train_pointer, train_judge, train_restraint):
+    for step in (train_heads, train_pointer, train_judge, train_restraint, train_relevance):
         command = commands.add_parser(step.__name__.removeprefix("train_"))
         command.set_defaults(step=step)
+        if step is train_relevance:
+            command.add_argument("public_data", type=Path, help="the benchmarks' DATA folder")
         if step is train_pointer:
             command.add_argument("persona_chat", type=Path, help="the folder with valid.csv")
             command.add_argument("--from-pass", type=int, choices=range(1, 6), default=1)

@@ -4,7 +4,8 @@ from datetime import date, datetime
 
 import pytest
 
-from stilltrue import InputError
+from benchmarks import datasets
+from stilltrue import InputError, Memory
 from stilltrue._text.ranges import asked_periods
 from tests.readers import belief_id
 
@@ -189,3 +190,41 @@ def test_overview_questions(known):
     ]:
         text = known.recall(query, budget=170).text
         assert all(words in text for words in wanted), (query, text)
+
+
+@pytest.fixture(scope="module")
+def lived(tmp_path_factory):
+    facts = [
+        *("I drive trams in Porto.", "I'm on a Giant Contend most Sundays.", "I have two kids."),
+        *("My sister Oda is a vet.", "I bank with Monzo.", "I play the oboe.", "I keep bees."),
+        *("My rent is 900 a month.", "I speak Welsh.", "I swim on Tuesdays.", "I hate coriander."),
+    ]
+    with Memory(tmp_path_factory.mktemp("lived")) as memory:
+        for day, text in enumerate([*facts, *datasets.chatter()[:60]]):
+            memory.scope("ana").observe(text, at=1_740_000_000 + 86_400 * day, thread=str(day))
+        yield memory.scope("ana")
+
+
+def test_the_budget_is_a_ceiling(lived):
+    context = lived.recall("What instrument do I play?", budget=2_000)
+    assert "oboe" in context.text and context.tokens < 200
+    assert lived.recall("What is my shoe size?", budget=2_000).tokens <= 160
+    for query in ("hi!", "What's 17 times 23?", "Write a haiku about rain"):
+        assert lived.recall(query).status == "empty", query
+
+
+def test_a_fact_is_found_by_what_it_is_and_not_how_it_sounds(lived):
+    assert "trams" in lived.recall("What do I put under occupation?").text
+    assert "Giant" in lived.recall("The mechanic asks what model my bicycle is").text
+
+
+def test_an_instruction_keeps_its_place_among_many_better_matches(ana):
+    ana.observe("Always answer in British English.")
+    ana.observe([f"Invoice {n} for the roof repair came to {n * 70} euros." for n in range(1, 80)])
+    assert "British" in ana.recall("How much were the roof repair invoices?", budget=200).text
+
+
+def test_a_bare_answer_brings_what_led_to_its_question(ana):
+    talk = ["I've raised the gateway's timeout.", reply("To what?"), "25 seconds"]
+    ana.observe(talk, thread="t")
+    assert "gateway" in ana.recall("25 seconds").text

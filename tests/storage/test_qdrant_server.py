@@ -119,7 +119,8 @@ def test_an_outage_loses_nothing(memory, ana, double, qdrant, folder, open_memor
     double.down = True
     open_memory(path=folder, qdrant=qdrant).scope("ana").observe("The gate code is 4471.")
     context = ana.recall("gate code")
-    assert (context.status, "can't be reached" in context.text) == ("degraded", True)
+    assert context.status == "degraded" and "can't be reached" in context.problems[0]
+    assert "is down" in context.text and "Qdrant" not in context.text
     with pytest.raises(StoreError, match="Qdrant server can't be reached"):
         memory.flush()
     double.down = False

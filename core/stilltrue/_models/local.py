@@ -1,4 +1,4 @@
-"""The local reader's models. Whatever needs them is handed a `LocalModels`."""
+"""The local models. Whatever needs them is handed a `LocalModels`."""
 
 import logging
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.heads import Heads
 from stilltrue._models.judge import Judge, Verdict
 from stilltrue._models.pointer import Pointer, Pointing
+from stilltrue._models.relevance import Relevance
 from stilltrue._models.running import loading, map_on_cores
 from stilltrue.errors import ModelError
 
@@ -33,6 +34,10 @@ class LocalModels:
     @property
     def heads(self) -> Heads:
         return _load_heads(self._weights)
+
+    @property
+    def relevance(self) -> Relevance:
+        return _load_relevance(self._weights)
 
     def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
         if not pairs:
@@ -75,6 +80,11 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
 @cache
 def _load_heads(weights: Path) -> Heads:
     return Heads(load_arrays(weights / "heads.npz"))
+
+
+@cache
+def _load_relevance(weights: Path) -> Relevance:
+    return Relevance(load_arrays(weights / "relevance.npz"))
 
 
 @cache

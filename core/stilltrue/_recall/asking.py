@@ -4,7 +4,7 @@ import re
 from enum import Enum
 
 from stilltrue._text.lexicon import EMPTY
-from stilltrue._text.words import STOPWORDS, word_set, words
+from stilltrue._text.words import STOPWORDS, content_stems, word_set, words
 
 
 class Overview(Enum):
@@ -44,10 +44,37 @@ _OF_THE_ASKING = word_set("""
     stand stands remind looking coming along give set far u life circumstances situation person
     us let short comprehensive full complete hows whats told said conversation conversations
 """)
+_FRAMING = re.compile(
+    r"\b(?:(?:can|could|would) you (?:please )?)?(?:remind me|(?:walk|take|run) me through|tell me"
+    r"|do you (?:remember|recall))\b(?: of| about)?"
+    r"|\b(?:in|from|across|throughout|during|based on|over) (?:all )?(?:of )?(?:our|my|the) "
+    r"(?:\w+ )?(?:conversations?|chats?|sessions|messages|discussions?)\b"
+    r"|\b(?:list )?(?:the order in which|in (?:what|which|chronological) order|in order\b(?! to))"
+    r"|\bi(?:['’]ve| have)? (?:brought up|mentioned|told you(?: about)?)\b",
+    re.IGNORECASE,
+)
 _GATHERS = re.compile(
     r"\bhow (?:many|much|often)\b|\b(?:what|which|the|in|chronological) order\b|\bin total\b"
     r"|\btotal\b|\baltogether\b|\b(?:list|name) (?:all|every|the)\b|\b(?:all|each of) (?:the|my)\b"
-    r"|\b(?:what|which) (?:\w+ ){0,2}\w+s (?:have|has|did|do|does)\b|\baverage\b|\bthe most\b",
+    r"|\b(?:what|which) (?:\w+ ){0,2}\w+s (?:have|has|did|do|does)\b|\baverage\b|\bthe most\b"
+    r"|\bhow (?:did|has|is|was) .{1,60} (?:go|gone|going|turn out|end)\b"
+    r"|\bwhat(?:['’]s| has)? happened\b",
+    re.IGNORECASE,
+)
+_LOOKS_UP = re.compile(
+    r"(?:[^.?!]{0,40}[,:] )?\W*(?:(?:so|and|ok|hey|remind me|tell me|do you (?:know|remember))\W+)*"
+    r"(?:(?:at|in|on|for|to|from|with) )?(?:whats?|which|whos?|whose|wheres?|when|how \w+)\b",
+    re.IGNORECASE,
+)
+_ONE_STEP_MORE = re.compile(r"\bthe (?:\w+ ){1,2}(?:that|which|who|where) ", re.IGNORECASE)
+_ASKS_WHY = re.compile(
+    r"\b(?:why|reasons?|how come|what (?:made|caused|led|prompted|drove|was behind))\b",
+    re.IGNORECASE,
+)
+_NAMES_A_THING = re.compile(r"\b(?:the|this|these) (?-i:[a-z])", re.IGNORECASE)
+_ADVICE = re.compile(
+    r"\b(?:recommend\w*|suggest\w*|should|advice|ideas?|help|tips?|best|good|can i|could i"
+    r"|how (?:do|can|to|would))\b",
     re.IGNORECASE,
 )
 _SETS_A_TASK = re.compile(
@@ -69,6 +96,12 @@ def overview_asked(query: str) -> Overview | None:
     return Overview.SUMMARY if _SUMS_UP.search(query) else None
 
 
+def without_framing(query: str) -> str:
+    """Words about the remembering itself would find other talk about remembering."""
+    rest = " ".join(_FRAMING.sub(" ", query).split())
+    return rest if content_stems(rest) else query
+
+
 def topic_of(query: str) -> str:
     """What an overview is to be of: nothing, if it is of everything."""
     return " ".join(w for w in words(query) if w not in STOPWORDS | EMPTY | _OF_THE_ASKING)
@@ -77,6 +110,30 @@ def topic_of(query: str) -> str:
 def gathers(query: str) -> bool:
     """Whether its answer is put together from many small facts."""
     return bool(_GATHERS.search(query))
+
+
+def looks_up(query: str) -> bool:
+    """Whether it asks for one fact, and not for advice or work that several might bear on."""
+    is_more = _ADVICE.search(query) or gathers(query) or takes_steps(query)
+    return bool(_LOOKS_UP.match(query)) and not is_more
+
+
+def takes_steps(query: str) -> bool:
+    """Whether the answer hangs on another: a cause, or "the host that runs the payroll job"."""
+    return bool(_ONE_STEP_MORE.search(query) or _ASKS_WHY.search(query))
+
+
+def asks_why(query: str) -> bool:
+    return bool(_ASKS_WHY.search(query))
+
+
+def stands_alone(query: str) -> bool:
+    """Whether it is a general question or task, which names nothing that memory must know."""
+    return looks_up(query) or (sets_a_task(query) and not _NAMES_A_THING.search(query))
+
+
+def asks_advice(query: str) -> bool:
+    return bool(_ADVICE.search(query))
 
 
 def sets_a_task(text: str) -> bool:

@@ -46,12 +46,13 @@ _OF_DOMAIN = {
     "tech": word_set("tool device decision"),
     "food": word_set("diet allergy"),
 }
+WORTH_TELLING = 1.8
 ALWAYS = 8.0
 STILL_OPEN = 6.0
 LAST_WORDS = 6.5
 LEFT_TO_DO = 8.0
 RESUMING = 4.0
-TOPIC_WEIGHT = 12.0
+TOPIC_WEIGHT = 9.0
 DOMAIN_WEIGHT = 5.0
 ANOTHER_OF_ITS_KIND = 0.5
 _EACH_KIND = 12
@@ -74,6 +75,11 @@ _LEFT_TO_DO = re.compile(
     r"|blocked|waiting (?:on|for)|pending|outstanding|open (?:items?|work|questions?))\b",
     re.IGNORECASE,
 )
+_INTENDS = re.compile(
+    r"['’]ll\b|\b(?:(?:needs?|ha(?:s|ve)|got|going|wants?|hop\w+|plan\w*|try\w*|aim\w*) to"
+    r"|must|will|gonna|gotta|should|goal|due|deadline|remind me|add|working on|next|tomorrow)\b",
+    re.IGNORECASE,
+)
 _LISTED = re.compile(r"[-*•] |\d+[.)] ")
 
 
@@ -93,6 +99,8 @@ def brief(view: View, cues: Cues, quoter: Quoter, moment: datetime) -> list[Entr
     scored = [(stored, *_placed(view, cues, stored, always, moment)) for stored in facts.values()]
     entries, kinds = [], Counter[tuple[str, str]]()
     for stored, section, parts in sorted(scored, key=lambda each: -sum(each[2].values())):
+        if parts["profile"] < WORTH_TELLING and not cues.topic:
+            continue
         kind = stored.claim.attribute, section
         parts["variety"] = -ANOTHER_OF_ITS_KIND * kinds[kind] * (0.3 if cues.topic else 1)
         kinds[kind] += 1
@@ -110,18 +118,23 @@ def _placed(
     claim, features = stored.claim, stored.claim.features
     days = max(0.0, (moment - stored.at) / timedelta(days=1))
     shares = features.attributes or {claim.attribute: 1.0}
-    weight = sum(share * _WEIGHTS.get(name, 3.0) for name, share in shares.items())
+    weight = sum(
+        share * _WEIGHTS.get(name, 0.0 if name == "none" else 3.0) for name, share in shares.items()
+    )
     parts = {
-        "profile": weight * (0.5 + claim.confidence / 2) - (stored.role != "user"),
+        "profile": weight * (0.5 + claim.confidence / 2) - 1.5 * (stored.role != "user"),
         "strength": 0.5 * min(len(view.beliefs[stored.belief_id]) - 1, 2),
         "recency": 0.5 / (1 + days / 60),
     }
     section = Section.PROFILE
-    is_ahead = claim.expires_at is not None or claim.modality is Modality.PLANNED
+    is_intended = (claim.modality is Modality.PLANNED and claim.expires_at) or (
+        (claim.attribute in _OPEN or claim.modality is Modality.PLANNED)
+        and _INTENDS.search(claim.text)
+    )
     if stored in always and not cues.topic:
         is_conditional = claim.attribute == "instruction" and standing.condition_of(claim.text)
         section, parts["profile"] = Section.ALWAYS, ALWAYS / 2 if is_conditional else ALWAYS
-    elif claim.attribute in _OPEN or is_ahead or _LEFT_TO_DO.search(claim.text):
+    elif is_intended or _LEFT_TO_DO.search(claim.text):
         freshness = 1.0 if claim.expires_at else 0.5 ** (days / _OPEN_FOR_DAYS)
         section, parts["profile"] = Section.OPEN, STILL_OPEN * (0.4 + 0.6 * freshness)
         parts["open"] = RESUMING * freshness * (cues.overview is Overview.RESUMPTION)
@@ -132,7 +145,7 @@ def _placed(
             for kinds in [_OF_DOMAIN.get(domain, frozenset())]
         )
         parts["profile"] /= 2
-        parts["meaning"] = TOPIC_WEIGHT * cues.likeness(view, stored)
+        parts["meaning"] = TOPIC_WEIGHT * (cues.likeness(view, stored) + cues.bearing(view, stored))
         parts["attribute"] = DOMAIN_WEIGHT * fit
     return section, parts
 

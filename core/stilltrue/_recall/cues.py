@@ -7,16 +7,30 @@ from datetime import datetime
 
 from stilltrue._messages import Message
 from stilltrue._models.heads import Heads
+from stilltrue._models.local import LocalModels
 from stilltrue._models.vectors import Vectors
-from stilltrue._recall.asking import Overview, gathers, overview_asked, sets_a_task, topic_of
+from stilltrue._recall.asking import (
+    Overview,
+    asks_advice,
+    asks_why,
+    gathers,
+    looks_up,
+    overview_asked,
+    sets_a_task,
+    stands_alone,
+    takes_steps,
+    topic_of,
+    without_framing,
+)
 from stilltrue._recall.bounds import Bounds
 from stilltrue._recall.render import without_injected_memory
 from stilltrue._storage.records import StoredClaim, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue._text.dates import Period
 from stilltrue._text.grammar import people, tokenize
+from stilltrue._text.lexicon import FILLER
 from stilltrue._text.ranges import asked_periods
-from stilltrue._text.words import content_stems, identifiers
+from stilltrue._text.words import content_stems, identifiers, words
 
 _MOST_CHARACTERS = 2_000
 _SHORT_TOPIC = 4
@@ -41,13 +55,6 @@ _ABOUT_THE_PAST = re.compile(
     r"|history|original(?:ly)?|first|prior|changed?|why|when|how long|ago"
     r"|lived|worked|happened|went|timeline|story|so far)\b",
     re.IGNORECASE,
-)
-_ASKS_WHY = re.compile(
-    r"\b(?:why|reasons?|how come|what (?:made|caused|led|prompted|drove|was behind))\b",
-    re.IGNORECASE,
-)
-_ASKS_ADVICE = re.compile(
-    r"\b(?:recommend\w*|suggest\w*|should|advice|ideas?|help)\b", re.IGNORECASE
 )
 _MOST_RECENT = re.compile(
     r"\b(?:last time|latest|most recent(?:ly)?|recently|earlier|just now|the other day)\b",
@@ -74,17 +81,26 @@ class Cues:
     about_the_past: bool
     wants_latest: bool
     asks_why: bool
+    takes_steps: bool
     people: frozenset[str]
     in_conversation: frozenset[str]
     overview: Overview | None
     topic: str
     gathers: bool
+    looks_up: bool
+    is_impersonal: bool
     sets_a_task: bool
     bounds: Bounds
     attributes: Mapping[str, float] = field(default_factory=dict)
     needs: Mapping[str, float] = field(default_factory=dict)
     domains: Mapping[str, float] = field(default_factory=dict)
+    between_people: bool = False
     encoding: Vectors | None = None
+    sought: Vectors | None = None
+
+    @property
+    def is_of_another(self) -> bool:
+        return bool(self.speakers) and self.asker not in self.speakers
 
     def admits(self, episode: StoredEpisode) -> bool:
         """The model already has what is in the conversation."""
@@ -92,9 +108,16 @@ class Cues:
         return not is_present and self.bounds.hold(episode)
 
     def likeness(self, view: View, stored: StoredClaim) -> float:
-        if self.encoding is None or stored.key not in view.encodings:
-            return 0.0
-        return float(view.encodings[stored.key] @ self.encoding)
+        return _cosine(view, stored, self.encoding)
+
+    def bearing(self, view: View, stored: StoredClaim) -> float:
+        return _cosine(view, stored, self.sought)
+
+
+def _cosine(view: View, stored: StoredClaim, vector: Vectors | None) -> float:
+    if vector is None or stored.key not in view.encodings:
+        return 0.0
+    return float(view.encodings[stored.key] @ vector)
 
 
 def read_cues(
@@ -112,9 +135,11 @@ def read_cues(
     asked = [i for i in spoken if conversation[i].role == "user"] or spoken
     last = asked[-1] if asked else -1
     query = _shortened(texts[last]) if asked else ""
+    if words(query) and FILLER.issuperset(words(query)) and len(spoken) == 1:
+        query = ""  # a greeting would only find other greetings
     speaker = speaker or (conversation[last].name if asked else None)
 
-    subject, speakers = _without_names(query, names)
+    subject, speakers = _without_names(without_framing(query), names)
     first_person = bool(_FIRST_PERSON.search(query))
     if speaker and first_person and not speakers:
         speakers = {speaker}
@@ -124,10 +149,13 @@ def read_cues(
     bounds, periods = bounds or Bounds(), asked_periods(query, now)
     overview = None if periods or speakers - {speaker} else overview_asked(query)
     topic = topic_of(query) if overview is Overview.SUMMARY else ""
+    is_gathering = gathers(query)
+    if len(topic.split()) > _SHORT_TOPIC:  # so narrow a summary is made of what the search finds
+        overview, topic, is_gathering = None, "", True
     is_past = bool(_ABOUT_THE_PAST.search(query) or bounds.since or bounds.until)
     return Cues(
         query=query,
-        subject=topic if 0 < topic.count(" ") + bool(topic) <= _SHORT_TOPIC else subject,
+        subject=topic or subject,
         context=" ".join(earlier),
         asker=speaker,
         speakers=frozenset(speakers),
@@ -136,30 +164,34 @@ def read_cues(
         identifiers=frozenset(each for each in identifiers(query) if not each.isalpha()),
         about_the_past=is_past,
         wants_latest=bool(_MOST_RECENT.search(query)),
-        asks_why=bool(_ASKS_WHY.search(query)),
+        asks_why=asks_why(query),
+        takes_steps=takes_steps(query),
         people=people(tokenize(subject, heads.common_words)),
         in_conversation=frozenset(texts if is_conversation else ()),
         overview=overview,
         topic=topic,
-        gathers=gathers(query),
+        gathers=is_gathering,
+        looks_up=looks_up(query),
+        is_impersonal=not (role or speakers or earlier) and stands_alone(query),
         sets_a_task=sets_a_task(query) and not (is_past or overview or role == "assistant"),
         bounds=bounds,
     )
 
 
-def with_meaning(cues: Cues, encoding: Vectors, heads: Heads) -> Cues:
+def with_meaning(cues: Cues, encoding: Vectors, models: LocalModels) -> Cues:
     """Adds which attribute the query asks about, and which standing preferences it implies."""
-    reading = heads.read(cues.subject, encoding)
+    reading = models.heads.read(cues.subject, encoding)
     domains = {name: share for name, share in reading.need.above(0.03).items() if name != "none"}
     # What happened, or what is so of someone else, is a matter of record and not of taste.
-    is_of_another = bool(cues.speakers) and cues.asker not in cues.speakers
-    is_request = not (cues.about_the_past or is_of_another) or _ASKS_ADVICE.search(cues.query)
+    is_of_another = cues.is_of_another
+    is_request = not (cues.about_the_past or is_of_another) or asks_advice(cues.query)
     return replace(
         cues,
         attributes=reading.attribute.above(0.1),
         needs={name: share for name, share in domains.items() if share >= 0.15 and is_request},
         domains={} if is_of_another else domains,
         encoding=encoding,
+        sought=models.relevance.sought(encoding),
     )
 
 

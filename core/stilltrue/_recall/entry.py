@@ -11,6 +11,8 @@ from stilltrue._text.sentences import Span
 from stilltrue.errors import InputError
 from stilltrue.records import Kind, Status
 
+_SURELY_A_HAZARD = 5.5
+
 
 class Section(StrEnum):
     """The headings of a context, in their order."""
@@ -44,6 +46,7 @@ class Entry:
     at: datetime | None = None
     until: datetime | None = None
     note: str | None = None
+    guess: float | None = None  # its chance, where nothing is likely to answer the question
     omit_because: str | None = None
     label: str | None = None
     sources: tuple[str, ...] = ()
@@ -66,6 +69,11 @@ class Entry:
             and self.start <= other.start
             and other.start + len(other.text) <= self.start + len(self.text)
         )
+
+
+def is_standing(parts: Mapping[str, float]) -> bool:
+    """Whether it is an instruction that applies, or a hazard that surely does."""
+    return "instruction" in parts or parts.get("safety", 0.0) >= _SURELY_A_HAZARD
 
 
 Documents: TypeAlias = Iterable[str | Mapping[str, Any]]

@@ -7,7 +7,7 @@ from stilltrue._storage.records import episode_key_of, is_claim
 from stilltrue._storage.view import View
 
 MEANING_WEIGHT = 8.0
-KEYWORDS_WEIGHT = 3.2
+KEYWORDS_WEIGHT = 4.0
 # Cosines below this are what unrelated sentences score.
 MEANING_FLOOR = 0.05
 # What a hit must reach, by meaning and by its share of the query's words. The best must reach
@@ -35,8 +35,8 @@ class Matches:
     """Scores by point key. `terms` is the number of words in the query.
 
     `linked` holds passages that a name in a good hit leads to, and `dated` those from a period
-    that the query names, which count however little else they share with it. `hits` is
-    the outcome of `related`.
+    that the query names, which count however little else they share with it, as do the beliefs that
+    have a `bearing` on it. `hits` is the outcome of `related`.
     """
 
     terms: float
@@ -46,6 +46,7 @@ class Matches:
     unlisted: dict[str, float] = field(default_factory=dict)  # by kind, the last cosine found
     keywords: dict[int, float] = field(default_factory=dict)
     linked: dict[int, float] = field(default_factory=dict)
+    bearing: set[int] = field(default_factory=set)
     dated: set[int] = field(default_factory=set)
     hits: dict[int, dict[str, float]] = field(default_factory=dict)
 
@@ -65,7 +66,8 @@ class Matches:
             relation = cosine + COVERAGE_WEIGHT * rare_words / terms
             if key in self.dated or (key not in self.meaning and rare_words >= terms / 3):
                 relation = max(relation, BEST_RELATED)
-            if relation >= (RELATED_BELIEF if is_claim(key) else needed) or not self.meaning:
+            least = RELATED_BELIEF if is_claim(key) else needed
+            if relation >= least or key in self.bearing or not self.meaning:
                 best = max(best, relation)
                 found[key] = {
                     "meaning": meaning_score(cosine),
@@ -73,4 +75,6 @@ class Matches:
                 }
         # Among more messages, one is likelier to come close by chance.
         bar = RELATED + (BEST_RELATED - RELATED) * min(1.0, math.log10(max(documents, 1)) / 2.5)
-        return found if best >= bar or self.names_a_speaker or not self.meaning else {}
+        if best >= bar or self.names_a_speaker or not self.meaning:
+            return found
+        return {key: parts for key, parts in found.items() if key in self.bearing}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from stilltrue._models.tokenizer import CountTokens
-from stilltrue._recall.entry import Entry
+from stilltrue._recall.entry import Entry, is_standing
 from stilltrue._recall.render import entry_text, headings, in_reading_order, render
 from stilltrue._text.sentences import sentence_spans
 from stilltrue._text.words import STOPWORDS, content_stems, words
@@ -14,13 +14,15 @@ from stilltrue.records import Kind
 
 # A point of score multiplies an entry's worth by e; this is how much its length divides it.
 LENGTH_COST = 0.5
+GUESSES_TOKENS = 110  # about three lines
 _FRAME_SHARE = 0.4  # beyond this share of the budget, the opening instruction is left out
 _DOCUMENTS_SHARE = 0.5
+_STANDING_SHARE = 0.25  # theirs, however much else matches better
 _CONSTANTS_AND_VALUES = (Kind.CONSTANT, Kind.VALUE)
 _COMPARED_CHARACTERS = 5_000
 _MOST_CHARACTERS_A_TOKEN = 100
 _NEAR_DUPLICATE = 0.85
-_MISSES_BEFORE_STOPPING = 8
+_MISSES_BEFORE_STOPPING = 5
 _EXCERPTS_FOR_BEST = 2
 _FAR_WORSE = 2.0
 _OVER = "over the budget"
@@ -56,7 +58,14 @@ def pack(
     waiting = [entry for entry in documents if entry not in packer.chosen]
     starved = waiting and len(waiting) == len(documents)
     reserved = int(packer.room * _DOCUMENTS_SHARE) if starved else 0
-    packer.offer(sorted(memories, key=_worth, reverse=True), keep_free=reserved)
+    beyond_guesses = max(reserved, packer.room - GUESSES_TOKENS)
+    firm = sorted((each for each in memories if each.guess is None), key=_worth, reverse=True)
+    standing = [entry for entry in firm if is_standing(entry.parts)]
+    packer.offer(standing, keep_free=int(packer.room * (1 - _STANDING_SHARE)), excerpts=0)
+    packer.offer(firm, keep_free=reserved)
+    guesses = sorted((e for e in memories if e.guess is not None), key=lambda e: -(e.guess or 0))
+    packer.offer(guesses[:1], keep_free=reserved)
+    packer.offer(guesses[1:], keep_free=beyond_guesses, excerpts=0)
     packer.offer(waiting)
 
     # The costs were counted line by line. Only the count of the whole text is a promise.

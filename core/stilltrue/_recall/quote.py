@@ -11,6 +11,7 @@ from stilltrue._recall.rank import Parts
 from stilltrue._recall.referents import lead_in, person_meant, question_answered, sentences
 from stilltrue._storage.records import StoredClaim, StoredEpisode, worst
 from stilltrue._storage.view import View
+from stilltrue._text.lexicon import EMPTY
 from stilltrue._text.quoting import locate
 from stilltrue._text.sentences import Span, overlap, trimmed
 from stilltrue._text.words import content_stems, roots, words
@@ -22,6 +23,8 @@ _QUOTED_WHOLE = 140
 _QUOTED_IN_FULL = 250
 _SHORTEST_REMAINDER_WORDS = 4
 _ECHOED_WITHIN = 2
+_BESIDE = {Status.CURRENT: [Status.EXPIRED], Status.CONTESTED: [Status.EXPIRED, Status.CURRENT]}
+_HOLLOW = content_stems(" ".join(EMPTY))
 _SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
 
 
@@ -101,7 +104,7 @@ class Quoter:
         statuses = {self.status(each) for each in claims}
         if status is Status.RETRACTED or status not in statuses:
             return False
-        return statuses <= {status, status if status is Status.SUPERSEDED else Status.EXPIRED}
+        return statuses <= {status, *_BESIDE.get(status, ())}
 
     def whole(self, episode: StoredEpisode, span: Span, parts: Parts) -> list[Entry]:
         """The passage as it was said, under the worst status of its beliefs."""
@@ -109,6 +112,22 @@ class Quoter:
         entry = self._entry(episode, span, claims, parts)
         entry.status = worst(map(self.status, claims)) if claims else entry.status
         return [entry]
+
+    def lead_up(self, entry: Entry) -> list[Entry]:
+        """For "25s (asked: To what?)", the speaker's words that prompted the question."""
+        episode = self._view.episodes[entry.episode_key]
+        question = "asked: " in (entry.note or "") and question_answered(
+            self._view, episode, is_answer=True
+        )
+        if not question or len(content_stems(question) - _HOLLOW) > 1:
+            return []
+        for turn in list(self._view.beside(episode, -1, 2))[1:]:
+            if (turn.role, turn.name) == (episode.role, episode.name) and not turn.faded:
+                span = sentences(turn, turn.passages[-1])[-1]
+                return self.passage(
+                    turn, span, self.claims_within(turn, span), {"lead-up": entry.score}
+                )
+        return []
 
     def successors(self, stored: StoredClaim) -> list[StoredClaim]:
         """What holds in its place, following each change to the next."""
@@ -170,6 +189,15 @@ class Quoter:
             if changed and repeats and (is_near or whole <= said) and not (new - whole) & said:
                 entry.status, entry.until = worst((entry.status, status)), stored.valid_to
 
+    def _struck(self, stored: StoredClaim) -> list[Span]:
+        view = self._view
+        is_untouched = (
+            not (view.links.get(stored.key) or stored.claim.lapses)
+            and len(view.beliefs[stored.belief_id]) == 1
+            and stored.episode_key not in view.decisions
+        )
+        return [] if is_untouched else struck_spans(view, stored, self._moment, past=self._past)
+
     def _is_said(self, stored: StoredClaim) -> bool:
         return not self._past or stored.began <= self._moment
 
@@ -208,9 +236,11 @@ class Quoter:
             entry.status = worst((entry.status, status))
             if status is Status.SUPERSEDED and stored.valid_to:
                 entry.until = min(stored.valid_to, entry.until or stored.valid_to)
-            for start, end in struck_spans(view, stored, self._moment, past=self._past):
+            for start, end in self._struck(stored):
                 entry.struck += ((stored.claim.start + start, stored.claim.start + end),)
-            entry.beliefs += (stored.belief_id,)
+            # One that only stands beside a doubted belief may still need a line of its own.
+            if status is not Status.CURRENT or Status.CONTESTED not in statuses:
+                entry.beliefs += (stored.belief_id,)
             notes.append(stored.claim.note)
         if not claims and has_expired(episode, self._moment):
             entry.status = Status.EXPIRED

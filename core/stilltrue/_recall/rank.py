@@ -1,6 +1,5 @@
 """Ranks passages as turns in a conversation, not as documents in a corpus."""
 
-import heapq
 import math
 import re
 from bisect import bisect_right
@@ -8,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime, timedelta
 from functools import lru_cache
+from itertools import islice
 
 from stilltrue._recall.cues import Cues
 from stilltrue._storage.records import (
@@ -22,7 +22,7 @@ from stilltrue._storage.view import View
 from stilltrue._text.calls import is_call_line
 from stilltrue._text.output import output_spans
 from stilltrue._text.ranges import RANGE
-from stilltrue._text.sentences import PASSAGE_CHARACTERS, Span
+from stilltrue._text.sentences import PASSAGE_CHARACTERS, Span, overlap
 from stilltrue._text.words import identifiers
 
 Parts = dict[str, float]
@@ -32,7 +32,7 @@ LENT = {-2: 0.2, -1: 0.35, 1: 0.45, 2: 0.35}
 LENT_TO_ANSWER = 0.7
 LENT_TO_BURST = 0.6
 LENT_TO_CAUSE = 0.7
-LENDERS = 25
+LENDERS = 18
 SITTING_WEIGHT = 0.6
 SPEAKER_BOOST = 3.5
 ROLE_BOOST = 1.0
@@ -43,6 +43,7 @@ LATEST_BOOST = 1.0
 LENGTH_WEIGHT = 1.0
 FULL_LENGTH = 300
 QUESTION_COST = 0.3
+BEARING_WEIGHT = 12.0
 BULK_COST = 5.0
 PLEASANTRY_COST = 4.0
 _PARTICULAR = 400  # characters: a longer reply is an explanation
@@ -103,17 +104,24 @@ class Ranking:
             sitting = _sitting(view.episodes[episode_key_of(key)])
             self._sittings[sitting] = max(self._sittings[sitting], SITTING_WEIGHT * score)
 
-    def of_passages(self) -> dict[int, Parts]:
-        """The score's parts by passage key, for the hits and the turns that they lead to."""
-        ranked = {}
+    def of_passages(self, most: int) -> dict[int, Parts]:
+        """The score's parts by passage key, for the best hits and the turns that they lead to."""
+        cues, rough = self._cues, []
         for key in self._hits.keys() | self._lent.keys() | self._linked.keys():
             episode = self._view.episodes.get(episode_key_of(key))
-            if not episode or episode.faded or (self._past and episode.at > self._moment):
-                continue
+            if episode and not (episode.faded or (self._past and episode.at > self._moment)):
+                score = self._own.get(key, 0) + self._lent.get(key, 0) + self._linked.get(key, 0)
+                score += self._sittings.get(_sitting(episode), 0) + self._speaker(episode)
+                score += PERIOD_BOOST * closeness(episode.at, cues) if cues.periods else 0
+                score -= BULK_COST * self._bulk_of(key) if episode.role != "user" else 0
+                rough.append((score, key, episode))
+        ranked = {}
+        for _, key, episode in sorted(rough, reverse=True)[:most]:
             start, end = episode.passages[number_of(key)]
             text = episode.text[start:end]
             ranked[key] = parts = self._in_context(episode, key, text, self._hits.get(key, {}))
-            if text[-1] == "?" and key in self._own:
+            states = not episode.name and episode.key in self._view.claims_of
+            if text[-1] == "?" and key in self._own and not states:
                 # What a user and an assistant ask each other says less than a friend's question.
                 cost = QUESTION_COST * (1 if episode.name else 2)
                 parts["question"] = -cost * self._own[key] * _share_asked(text)
@@ -122,9 +130,18 @@ class Ranking:
     def of_claim(self, stored: StoredClaim, own: Parts) -> Parts:
         episode = self._view.episodes[stored.episode_key]
         number = max(0, bisect_right(episode.passages, (stored.claim.start, math.inf)) - 1)
-        return self._in_context(episode, passage_key(episode.key, number), stored.claim.text, own)
+        return self._in_context(
+            episode, passage_key(episode.key, number), stored.claim.text, own, stored
+        )
 
-    def _in_context(self, episode: StoredEpisode, key: int, text: str, own: Parts) -> Parts:
+    def _in_context(
+        self,
+        episode: StoredEpisode,
+        key: int,
+        text: str,
+        own: Parts,
+        stored: StoredClaim | None = None,
+    ) -> Parts:
         cues = self._cues
         days = max(0.0, (self._moment - episode.at).total_seconds() / _DAY)
         parts = {
@@ -134,13 +151,14 @@ class Ranking:
             "thread": self._sittings.get(_sitting(episode), 0.0),
             "length": LENGTH_WEIGHT * math.log(min(len(text) + 20, FULL_LENGTH) / FULL_LENGTH),
             "recency": (LATEST_BOOST if cues.wants_latest else RECENCY_BOOST) / (1 + days / 30),
+            "speaker": self._speaker(episode),
         }
-        if episode.name in cues.speakers:
-            parts["speaker"] = SPEAKER_BOOST
-        elif episode.role == cues.role and not cues.speakers:
-            parts["speaker"] = SPEAKER_BOOST if cues.role == "assistant" else ROLE_BOOST
+        if stored and cues.gathers:
+            parts["length"] = 0.0  # here a short fact leaves room for another
         if episode.role == "assistant" != cues.role and _IS_POLITE.match(text):
             parts["pleasantry"] = -PLEASANTRY_COST
+        if bearing := self._bearing(episode, key, stored):
+            parts["bearing"] = bearing
         if bulk := self._bulk_of(key):
             parts["bulk"] = -BULK_COST * bulk
         if cues.periods:
@@ -149,6 +167,22 @@ class Ranking:
             parts["identifier"] = IDENTIFIER_BOOST
         return parts
 
+    def _speaker(self, episode: StoredEpisode) -> float:
+        cues = self._cues
+        if cues.speakers or episode.role != cues.role:
+            return SPEAKER_BOOST * (episode.name in cues.speakers)
+        return SPEAKER_BOOST if cues.role == "assistant" else ROLE_BOOST
+
+    def _bearing(self, episode: StoredEpisode, key: int, stored: StoredClaim | None) -> float:
+        """A passage bears on the query as much as its best belief does."""
+        if self._cues.is_of_another or episode.key not in self._view.claims_of:
+            return 0.0
+        span = episode.passages[number_of(key)]
+        claims = [stored] if stored else self._view.claims_in(episode.key)
+        within = (each for each in claims if overlap(each.claim.span, span))
+        best = max((self._cues.bearing(self._view, each) for each in within), default=0.0)
+        return BEARING_WEIGHT * max(0.0, best)
+
     def _bulk_of(self, key: int) -> float:
         episode = self._view.episodes[episode_key_of(key)]
         is_asked_for = episode.role == self._cues.role == "assistant"
@@ -156,8 +190,8 @@ class Ranking:
 
     def _lent_to_neighbours(self) -> dict[int, float]:
         lent: dict[int, float] = defaultdict(float)
-        own = [key for key in self._own if not self._bulk_of(key)]
-        lenders = heapq.nlargest(LENDERS, own, key=lambda key: (self._own[key], key))
+        best = sorted(((score, key) for key, score in self._own.items()), reverse=True)
+        lenders = list(islice((key for _, key in best if not self._bulk_of(key)), LENDERS))
         self._view.prefetch(map(episode_key_of, lenders), around=_FURTHEST_IN_A_BURST)
         for key in lenders:
             for neighbour, share in self._neighbours(key):
@@ -180,7 +214,7 @@ class Ranking:
             # A burst of short messages counts as one turn, so the reach is measured in text.
             passed = 0.0
             for other in view.beside(episode, step, _FURTHEST_IN_A_BURST):
-                if is_call_line(other.text):
+                if other.role == "assistant" and is_call_line(other.text):
                     continue
                 turn = step * (int(passed) + 1)
                 if turn not in LENT or (abs(other.at - episode.at) > _PAUSE and not why):

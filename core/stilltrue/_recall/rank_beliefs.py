@@ -10,7 +10,7 @@ from stilltrue._text.grammar import About
 from stilltrue._text.words import word_set
 
 BELIEF_BOOST = 0.2
-ATTRIBUTE_WEIGHT = 6.0
+ATTRIBUTE_WEIGHT = 5.0
 NEED_WEIGHT = 6.5
 SAFETY_WEIGHT = 8.0
 CONDITION_WEIGHT = 8.0

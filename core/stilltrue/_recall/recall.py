@@ -12,6 +12,7 @@ from stilltrue._models.tokenizer import CountTokens
 from stilltrue._recall.asking import Overview
 from stilltrue._recall.bounds import Bounds
 from stilltrue._recall.cues import Cues, read_cues, with_meaning
+from stilltrue._recall.cutoff import cut
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.pack import Packed, pack
 from stilltrue._recall.render import entry_text
@@ -20,6 +21,7 @@ from stilltrue._recall.select import exact_entries, select
 from stilltrue._storage.index.opening import Index
 from stilltrue._storage.ledger import settings
 from stilltrue._storage.ledger.database import Ledger
+from stilltrue._storage.records import Voice
 from stilltrue._storage.views import Views
 from stilltrue.errors import ModelError, StoreError
 from stilltrue.records import Context, ContextStatus, Item, Omission
@@ -51,9 +53,10 @@ class Request:
 
 @dataclass(slots=True)
 class Found:
-    query: str
     entries: list[Entry]
     problems: list[str]
+    cues: Cues | None = None
+    size: int = 0
 
 
 @dataclass(frozen=True)
@@ -69,14 +72,16 @@ class Recaller:
     def recall(self, request: Request) -> Context:
         self.ledger.require_open()
         try:
-            found, status = self._find(request), ContextStatus.DEGRADED
+            found, status = self.find(request), ContextStatus.DEGRADED
             notice = "Part of memory search is down, so something may be missing"
         except StoreError as error:
             logger.warning("Memory is unavailable: %s", error)
-            found, status = Found("", [], [str(error)]), ContextStatus.UNAVAILABLE
+            found, status = Found([], [str(error)]), ContextStatus.UNAVAILABLE
             notice = (
                 "Memory is unavailable and can't be reached. Don't assume that nothing is known"
             )
+        if found.cues and not found.problems:  # the chances assume the whole of search
+            cut(found.entries, found.cues, found.size, self.models.relevance)
         entries = [*found.entries, *request.documents]
         # The cause may name a host, so it is for the application alone.
         for notices in ([f"{notice}."], ["Memory is down."]) if found.problems else ([],):
@@ -84,7 +89,7 @@ class Recaller:
                 entries,
                 budget=request.budget,
                 count=self.count_tokens,
-                query=found.query,
+                query=found.cues.query if found.cues else "",
                 notices=[*notices, *map(_shortened, request.outages)],
             )
             if packed.text or not notices:
@@ -94,15 +99,16 @@ class Recaller:
             status = ContextStatus.OK if packed.entries else ContextStatus.EMPTY
         return _context(packed, status, problems)
 
-    def _find(self, request: Request) -> Found:
+    def find(self, request: Request) -> Found:
         """Every entry that bears on the query, unpacked."""
         moment, past = request.as_of or self.now(), request.as_of is not None
-        names: set[str] = set()
+        voices: set[Voice] = set()
         size, heads = 0, self.models.heads
         for scope in request.scopes:
             with self.views.reading(scope, searching=True) as view:
-                names.update(name for role, name in view.voices if name and role != "tool")
+                voices.update(view.voices)
                 size += len(view.episodes)
+        names = {name for role, name in voices if name and role != "tool"}
         cues = read_cues(
             request.conversation,
             heads,
@@ -112,11 +118,17 @@ class Recaller:
             now=moment,
             bounds=request.bounds,
         )
-        cues = replace(cues, overview=Overview.BRIEF) if request.is_brief else cues
-        found = Found(cues.query, [], [])
+        cues = replace(
+            cues,
+            overview=Overview.BRIEF if request.is_brief else cues.overview,
+            between_people=len(names) > 1
+            and (bool(cues.speakers) or all(role != "assistant" for role, _ in voices)),
+        )
+        found = Found([], [], cues, size)
         if not size:
             return found
         cues, probe = self._embedded(cues, found.problems)
+        found.cues = cues
 
         labels: set[str | None] = set()
         for scope in request.scopes:
@@ -168,7 +180,14 @@ class Recaller:
             except ModelError as error:
                 problems.append(str(error))
                 vector = None
-        return (cues if vector is None else with_meaning(cues, vector, self.models.heads)), probe
+        cues = cues if vector is None else with_meaning(cues, vector, self.models)
+        if (
+            self.models.encoder is self.embedder
+            and probe.vector is not None
+            and not cues.is_of_another
+        ):
+            probe.sought = cues.sought
+        return cues, probe
 
 
 def item_of(entry: Entry) -> Item:

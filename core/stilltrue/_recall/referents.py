@@ -21,6 +21,7 @@ from stilltrue.records import Status
 
 _SHORT_ANSWER_WORDS = 6
 _TURNS = 4
+_OPENING = 80  # characters: a later pronoun mostly has its person in the line
 _LONGEST_LEAD = 160
 _OPENS_WITH = r"\W*(?:(?:and|but|so|also|well|oh|yes|yeah|no|now|then)\W+)*"
 _LEANS_BACK = re.compile(
@@ -80,7 +81,10 @@ def question_answered(view: View, episode: StoredEpisode, *, is_answer: bool) ->
 
 def person_meant(view: View, episode: StoredEpisode, span: Span) -> str | None:
     """As in "she: my aunt Bea", if the nearest words that name anyone name only one."""
-    pronoun = _PRONOUN.search(episode.text, *span)
+    opening = episode.text.rfind(" ", span[0], span[0] + _OPENING)
+    pronoun = _PRONOUN.search(
+        episode.text, span[0], opening if span[1] - span[0] > _OPENING else span[1]
+    )
     if not pronoun or _people(episode.text[span[0] : pronoun.start()], frozenset()):
         return None
     unfit = _MEN if pronoun[1] else _WOMEN

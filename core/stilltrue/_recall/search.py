@@ -23,7 +23,8 @@ from stilltrue._text.grammar import tokenize
 from stilltrue._text.lexicon import ROLES
 from stilltrue._text.words import content_stems, words
 
-TOKENS_A_HIT = 12
+TOKENS_A_HIT = 16
+BEARS, BEARS_ON_ANYONE = 0.09, 0.2  # cosines with what the query seeks
 LINK_WEIGHT = 0.4
 LEADING_HITS = 3
 MOST_NAMES = 4
@@ -38,10 +39,14 @@ _HAPPENING = content_stems("happened say said tell told talk discuss done going 
 
 @dataclass(slots=True)
 class Probe:
-    """The query's vector, which is missing while the embedder is down, and the index's size."""
+    """The query's vector, which is missing while the embedder is down, and the index's size.
+
+    `sought` is there if the index has the built-in model's vectors, to which that belongs.
+    """
 
     dimensions: int
     vector: Vectors | None = None
+    sought: Vectors | None = None
     baseline: float = 0.0
 
 
@@ -81,8 +86,11 @@ def search(
     kinds: list[tuple[PointKind, int]] = [("passage", limit)]
     if any(role != "user" for role, _ in view.voices):
         kinds += [("reply", limit // (1 if cues.role == "assistant" else 4))]
-    kinds += [("claim", limit // (1 if cues.gathers else 2))] if view.claims else []
     searches = [within(kind, query, most) for kind, most in kinds for query in queries]
+    for query in queries if view.claims else ():
+        wanted = probe.sought if query is probe.vector and probe.sought is not None else query
+        fewer = 3 if cues.is_of_another else 1 if cues.gathers else 2
+        searches.append(within("claim", wanted, limit // fewer))
     undated = len(searches)
     for period in cues.periods[:2]:
         start = max(period.start.timestamp(), since or -math.inf)
@@ -101,13 +109,20 @@ def search(
     is_listing = bool(bounds.since or bounds.until) and not content_stems(cues.query) - _HAPPENING
     is_about_then = cues.about_the_past or not all(period.relative for period in cues.periods)
     for number, (asked, scores) in enumerate(zip(searches, run(searches), strict=True)):
-        if isinstance(asked.query, Keywords):
+        if asked.query is probe.sought:
+            claims = filter(None, map(view.claims.get, scores))
+            matches.meaning.update({each.key: cues.likeness(view, each) for each in claims})
+            least = BEARS_ON_ANYONE if cues.is_impersonal else BEARS
+            matches.bearing.update(key for key, cosine in scores.items() if cosine >= least)
+        elif isinstance(asked.query, Keywords):
             matches.keywords.update(scores)
         else:
             spread = 1 - probe.baseline
             matches.meaning.update({k: (v - probe.baseline) / spread for k, v in scores.items()})
         if number < undated and not isinstance(asked.query, Keywords):
-            matches.unlisted[asked.kind] = min((matches.meaning[k] for k in scores), default=0.0)
+            matches.unlisted[asked.kind] = min(
+                (matches.meaning.get(k, 1.0) for k in scores), default=0.0
+            )
         for key in scores if number >= undated else ():
             episode = view.episodes.get(episode_key_of(key))
             if episode and closeness(episode.at, cues) == 1 and is_about_then:

@@ -1,6 +1,5 @@
 """Turns one scope's search hits into the entries that may go into a context."""
 
-import heapq
 from collections import Counter
 from datetime import datetime
 
@@ -11,7 +10,7 @@ from stilltrue._beliefs.withdrawal import is_suspended
 from stilltrue._recall.asking import sets_a_task
 from stilltrue._recall.brief import brief
 from stilltrue._recall.cues import Cues
-from stilltrue._recall.entry import Entry, Section
+from stilltrue._recall.entry import Entry, Section, is_standing
 from stilltrue._recall.matches import Matches
 from stilltrue._recall.quote import Quoter
 from stilltrue._recall.rank import Parts, Ranking, total
@@ -35,15 +34,14 @@ from stilltrue.records import Kind, Status
 EMOTION_WEIGHT = 1.5
 STRENGTH_WEIGHT = 0.2
 OUTDATED_COST = 1.0
-AROUND_COST = 4.0
 _SAME_TASK = 0.7
 _SHORT_LINE = 30
-_CLOSE = 7.0
+_CLOSE = 10.0
 _SURE_OF_ATTRIBUTE = 0.5
 # A belief that is most of its passage stands for it.
 _STANDS_FOR = 0.8
-# The packer gets about half as much again as fits to choose from.
-_CHARACTERS_OFFERED_A_TOKEN = 6.5
+# The packer gets a quarter more than fits to choose from.
+_CHARACTERS_OFFERED_A_TOKEN = 5.2
 _LONGEST_CHARGED = 200
 
 
@@ -59,12 +57,17 @@ def select(
     quoter = Quoter(view, moment, past=past)
     passage_hits, claim_hits = _live_hits(view, cues, matches)
     ranking = Ranking(view, cues, passage_hits, matches.linked, moment=moment, past=past)
-    claims = _best(rank_beliefs(view, cues, matches, claim_hits), matches.limit)
-    ranked = ranking.of_passages()
-    ranked |= {key: ranking.of_claim(view.claims[key], parts) for key, parts in claims}
+    claims = rank_beliefs(view, cues, matches, claim_hits)
+    beliefs = {
+        key: ranking.of_claim(view.claims[key], parts)
+        for key, parts in claims.items()
+        if is_standing(parts)
+    }
+    ranked = ranking.of_passages(matches.limit)
+    for key, parts in _best(claims, matches.limit // (2 if cues.is_of_another else 1)):
+        ranked[key] = ranking.of_claim(view.claims[key], parts)
 
     entries: list[Entry] = []
-    beliefs: dict[int, Parts] = {}
     room = _CHARACTERS_OFFERED_A_TOKEN * max(budget, 200)
     for key, parts in _best(ranked, len(ranked)):
         if room < 0:
@@ -77,8 +80,8 @@ def select(
         start, end = episode.passages[number_of(key)]
         if "bulk" in parts:
             start, end = _what_matters(episode, (start, end), cues)
-        found, in_its_place = _passage_or_beliefs(quoter, episode, (start, end), parts, cues)
-        for stored in in_its_place:
+        found, in_its_place = _passage_or_beliefs(quoter, episode, (start, end), parts)
+        for stored in quoter.claims_within(episode, (start, end)) if cues.topic else in_its_place:
             _raise_to(beliefs, stored.key, parts)
         entries += found
         room -= min(end - start, _LONGEST_CHARGED)
@@ -96,7 +99,11 @@ def select(
         entries.append(quoter.belief(stored, parts, in_full="succeeds a hit" in parts))
     if cues.overview:
         # The search finds talk about the asking too, so only the facts among its hits count.
-        entries = [each for each in entries if cues.topic and (each.beliefs or each.score > _CLOSE)]
+        entries = [
+            each
+            for each in (entries if cues.topic else ())
+            if each.kind is Kind.BELIEF or (not each.beliefs and each.score > _CLOSE)
+        ]
         for entry in entries:
             entry.section = Section.PROFILE
         entries += brief(view, cues, quoter, moment)
@@ -123,13 +130,10 @@ def exact_entries(view: View, cues: Cues, *, moment: datetime, past: bool) -> li
 
 
 def _passage_or_beliefs(
-    quoter: Quoter, episode: StoredEpisode, span: Span, parts: Parts, cues: Cues
+    quoter: Quoter, episode: StoredEpisode, span: Span, parts: Parts
 ) -> tuple[list[Entry], list[StoredClaim]]:
     """The passage's entries, and the claims that stand for the rest of it."""
     claims, length = quoter.claims_within(episode, span), span[1] - span[0]
-    if cues.gathers and claims and not cues.speakers:
-        # Many short facts count for more than the talk around a few.
-        return quoter.passage(episode, span, claims, {**parts, "around": -AROUND_COST}), claims
     if len(claims) == 1 and not claims[0].faded:
         only = claims[0].claim
         if only.end - only.start >= _STANDS_FOR * length:
@@ -183,7 +187,6 @@ def _finished(
     outdated: list[StoredClaim],
     moment: datetime,
 ) -> list[Entry]:
-    by_belief = {entry.id: entry for entry in entries if entry.kind is Kind.BELIEF}
     kept = []
     for entry in entries:
         episode = view.episodes[entry.episode_key]
@@ -212,14 +215,16 @@ def _finished(
         if is_lapsed and not cues.about_the_past:
             entry.omit_because = "expired, and the question is about today"
         entry.companions = tuple(
-            by_belief.get(relative.belief_id)
-            or quoter.belief(relative, {"relative": entry.score}, in_full=True)
+            quoter.belief(relative, {"relative": entry.score}, in_full=True)
             for each in stated
             if view.links.get(each.key) or len(view.beliefs[each.belief_id]) > 1
             for relative in quoter.relatives(each)
             if relative.episode_key != episode.key
             and cues.admits(view.episodes[relative.episode_key])
         )
+        for each in (each for each in (entry, *entry.companions) if each.note):
+            before = (e for e in quoter.lead_up(each) if cues.admits(view.episodes[e.episode_key]))
+            entry.companions += tuple(before)
         for companion in entry.companions:
             companion.section = companion.section or entry.section
             # Whoever cuts the list short must not keep the older word and lose the newer.
@@ -239,7 +244,7 @@ def _was_replaced(quoter: Quoter, stored: StoredClaim) -> bool:
 
 
 def _best(ranked: dict[int, Parts], count: int) -> list[tuple[int, Parts]]:
-    return heapq.nlargest(count, ranked.items(), key=lambda each: (total(each[1]), each[0]))
+    return sorted(ranked.items(), key=lambda each: (-sum(each[1].values()), -each[0]))[:count]
 
 
 def _raise_to(ranked: dict[int, Parts], key: int, parts: Parts) -> None:

@@ -122,3 +122,9 @@ EMPTY = word_set("""
 # Attributes. What happened stays true whatever happens next, and a new taste ends no old one.
 HISTORIC = ("event", "expense")
 GROWS = word_set("taste hobby goal trait")
+# "Yes" and "no" are not here: they answer the question before them.
+FILLER = word_set("""
+    hi hello hey hiya howdy there good morning afternoon evening night bye goodbye cya see you ya
+    later soon thanks thank thx ty cheers so very much a lot ok okay k kk alright cool great nice
+    awesome perfect got it lol lmao haha hahaha hehe hmm hm um uh oh ah wow welcome re again
+""")

@@ -9,6 +9,7 @@ from stilltrue._models.local import LocalModels
 from stilltrue._recall.render import without_injected_memory
 from stilltrue._storage.records import StoredEpisode
 from stilltrue._text.harness import without_harness_text
+from stilltrue._text.lexicon import FILLER
 from stilltrue._text.opt_out import asks_not_to_be_remembered
 from stilltrue._text.sentences import Span, passage_spans
 from stilltrue._text.statements import statement_spans
@@ -16,12 +17,6 @@ from stilltrue._text.words import WITHHELD, content_stems, word_set, words
 from stilltrue._write.secrets import redact
 from stilltrue.policy import Policy
 
-# "Yes" and "no" are not here: they answer the question before them.
-_FILLER = word_set("""
-    hi hello hey hiya howdy there good morning afternoon evening night bye goodbye cya see you ya
-    later soon thanks thank thx ty cheers so very much a lot ok okay k kk alright cool great nice
-    awesome perfect got it lol lmao haha hahaha hehe hmm hm um uh oh ah wow welcome re again
-""")
 _SUMMARY = re.compile(
     r"\s*(?:here(?: is|['’]s) (?:a|the) )?(?:summary of (?:the |our )?(?:previous |earlier )?"
     r"conversation|(?:previous )?conversation summary)\b[^\n:]{0,40}[:\n]"
@@ -72,7 +67,7 @@ def withholding(screened: Screened, spans: list[Span], reason: str) -> Screened:
 
 def _is_filler(text: str) -> bool:
     said = words(text) if len(text) < 60 else [text]
-    return all(word in _FILLER for word in said) and said not in (["a"], ["k"])
+    return all(word in FILLER for word in said) and said not in (["a"], ["k"])
 
 
 FORBIDDEN = "on a topic that is never stored"

@@ -13,6 +13,7 @@ from stilltrue._reader.local.identity import (
 from stilltrue._reader.local.pointed import Pointed
 from stilltrue._storage.records import FullClaim, Modality, Signal, StoredClaim, StoredLink
 from stilltrue._text.lexicon import HISTORIC, IRREGULAR_PAST
+from stilltrue._text.rewording import gist
 from stilltrue._text.words import word_set, words
 from stilltrue.records import Relation
 
@@ -134,6 +135,8 @@ def _is_said_again(earlier: StoredClaim, later: StoredClaim) -> bool:
         return not is_dated or earlier.at.date() == later.at.date()
     if not _are_comparable(one, two):
         return False
+    if one.attribute not in HISTORIC and gist(one.text) == gist(two.text):
+        return True
     is_restated = two.signal in (Signal.NONE, Signal.SAME) and rival_names(one, two) is False
     return is_restated or (one.attribute not in HISTORIC and same_gist(one, two))
 

@@ -1,0 +1,104 @@
+"""Stops a context where relevance does, by each memory's calibrated chance of mattering."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from stilltrue._models.relevance import Relevance
+from stilltrue._models.vectors import Vectors
+from stilltrue._recall.cues import Cues
+from stilltrue._recall.entry import Entry, is_standing
+from stilltrue.records import Kind
+
+# With a memory this likely to matter, memory knows the subject, and a line needs little.
+KNOWS = 0.15
+KNOWS_THE_ANSWER = 0.21
+WORTH_A_LINE = 0.015
+LOOSER = 8
+BESIDE_THE_BEST = 0.08
+LINKED, BESIDE = 1.2, 2.0  # scores lent by a good hit: the next step of a question of several
+SHARES_WORDS = 2.5
+ANCHORED = 7.0
+# Without one, it needs more, and more again where the request isn't about the user.
+WORTH_A_GUESS = 0.018
+WORTH_INTERRUPTING = 0.12
+UNLIKELY = "unlikely to matter"
+# They come by rule, or because the query says when, who or what.
+_ASKED_FOR = frozenset(["instruction", "safety", "identifier", "profile", "latest"])
+_PARTS = (
+    *("meaning", "bearing", "keywords", "attribute", "preference", "subject"),
+    *("neighbours", "link", "thread", "length", "question", "speaker", "date", "bulk"),
+)
+_SMALLEST_SEEN = 40
+_FOUND_BY = [_PARTS.index(name) for name in ("meaning", "keywords", "neighbours", "link")]
+
+
+def weighed(entries: Sequence[Entry]) -> list[Entry]:
+    return [
+        each
+        for each in entries
+        if each.kind in (Kind.BELIEF, Kind.EPISODE) and _ASKED_FOR.isdisjoint(each.parts)
+    ]
+
+
+def evidence(entries: Sequence[Entry], cues: Cues, size: int) -> Vectors:
+    """A row for each entry: its own signals, the best that any has, and what the query is like."""
+    parts = np.array([[each.parts.get(name, 0.0) for name in _PARTS] for each in entries])
+    scores = np.array([[each.score, bool(each.beliefs), each.role != "user"] for each in entries])
+    # What states no belief has no `bearing`, so the other signals weigh differently there.
+    own = np.hstack([parts, scores, parts[:, _FOUND_BY] * (1 - scores[:, 1:2])])
+    best = [*parts[:, :3].max(axis=0), scores[:, 0].max()]
+    query = [
+        *best,
+        cues.role == "user",
+        cues.sets_a_task,
+        cues.gathers,
+        math.log(max(size, _SMALLEST_SEEN)),
+    ]
+    return np.hstack([own, np.tile(query, (len(own), 1))]).astype(np.float32)
+
+
+def cut(entries: Sequence[Entry], cues: Cues, size: int, relevance: Relevance) -> None:
+    """Marks what isn't worth its tokens, and what is only a guess."""
+    if cues.sought is None or cues.overview or not (judged := weighed(entries)):
+        return
+    chances = relevance.chances(evidence(judged, cues, size))
+    best, bounds = float(chances.max()), cues.bounds
+    is_dated = bool(bounds.since or bounds.until or cues.periods)
+    # Nothing like talk between people was there to calibrate on, nor all that a time may hold.
+    is_loose = cues.between_people or cues.takes_steps or (is_dated and not _is_history(cues))
+    is_known = (
+        is_loose
+        or best >= (KNOWS_THE_ANSWER if cues.looks_up else KNOWS)
+        or any(map(_is_anchored, entries))
+    )
+    if is_loose:
+        least = WORTH_A_LINE / LOOSER
+    elif is_known:
+        least = max(WORTH_A_LINE, BESIDE_THE_BEST * best * (not cues.gathers))
+    else:
+        is_answered = any(each.kind is Kind.VALUE for each in entries)
+        least = WORTH_INTERRUPTING if cues.is_impersonal or is_answered else WORTH_A_GUESS
+    for entry, chance in zip(judged, chances.tolist(), strict=True):
+        parts = entry.parts
+        is_lent = parts.get("link", 0.0) >= LINKED or parts.get("neighbours", 0.0) >= BESIDE
+        follows = is_known and is_lent and (entry.role == "user" or cues.role != "user")
+        shares_words = not is_known and parts.get("keywords", 0.0) >= SHARES_WORDS
+        if chance < least and not (follows or shares_words):
+            entry.omit_because = entry.omit_because or UNLIKELY
+        entry.guess = chance if cues.looks_up and not is_known else None
+
+
+def _is_history(cues: Cues) -> bool:
+    """ "Who won in 1998?" asks nothing of the user's own year."""
+    return cues.is_impersonal and bool(cues.periods) and all(p.unit == "year" for p in cues.periods)
+
+
+def _is_anchored(entry: Entry) -> bool:
+    parts = entry.parts
+    return (
+        "identifier" in parts
+        or parts.get("keywords", 0.0) >= ANCHORED
+        or ("safety" in parts and is_standing(parts))
+    )

@@ -1,0 +1,157 @@
+"""Fits the lens on a query's encoding, and calibrates the chance that a recalled line matters."""
+
+import random
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import datasets, longmemeval
+from benchmarks.datasets import Conversation, Question
+from benchmarks.split import TUNING
+from stilltrue import Memory
+from stilltrue._messages import read_messages
+from stilltrue._models.embedder import CheckedEmbedder
+from stilltrue._recall import cutoff
+from stilltrue._recall.recall import Request
+from stilltrue._text.sentences import passage_spans
+from stilltrue._text.statements import statement_spans
+from training.data import examples
+from training.lives import Life
+
+_HIDDEN, _DROPOUT, _EPOCHS, _RATE, _SHARPNESS = 512, 0.3, 6, 1e-3, 20
+_SCALE = 8  # a unit vector's parts are too small for the usual initial weights
+_IDLE_NEGATIVES = 64
+_PADDING = (0, 40, 150)
+_START = datetime(2025, 1, 6, 9, tzinfo=UTC)
+
+
+def fit_lens(lives: list[Life]) -> dict[str, np.ndarray]:
+    """Each later message must pick its own among its life's messages, and others' idle talk."""
+    import torch
+    from torch.nn import functional
+
+    torch.manual_seed(0)
+    embedder = CheckedEmbedder()
+
+    def encoded(texts: list[str]) -> torch.Tensor:
+        return torch.tensor(embedder.embed(texts))
+
+    lessons = []
+    for life in lives:
+        pieces = [(n, p) for n, told in enumerate(life.told) for p in _pieces(told.text)]
+        asked = [(n, later) for n, told in enumerate(life.told) for later in told.later]
+        (owners, texts), (answers, queries) = zip(*pieces, strict=True), zip(*asked, strict=True)
+        lessons.append(
+            (encoded([*texts]), torch.tensor(owners), encoded([*queries]), torch.tensor(answers))
+        )
+    idle = encoded(_idle(lives))
+    inward, outward = (
+        torch.nn.Linear(idle.shape[1], _HIDDEN),
+        torch.nn.Linear(_HIDDEN, idle.shape[1]),
+    )
+    for each in outward.parameters():
+        torch.nn.init.zeros_(each)
+    optimiser = torch.optim.AdamW(
+        [*inward.parameters(), *outward.parameters()], _RATE, weight_decay=0.1
+    )
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, _EPOCHS * len(lessons))
+    for epoch in range(_EPOCHS):
+        for pieces, owners, queries, answers in random.Random(epoch).sample(lessons, len(lessons)):
+            hidden = inward(_SCALE * functional.dropout(queries, _DROPOUT)).relu()
+            sought = functional.normalize(
+                queries + outward(functional.dropout(hidden, _DROPOUT)) / _SCALE
+            )
+            # A message counts as its closest statement.
+            cosines = torch.full((len(queries), int(owners.max()) + 1), -1.0).scatter_reduce(
+                1, owners.expand(len(queries), -1), sought @ pieces.T, "amax"
+            )
+            others = sought @ idle[torch.randint(len(idle), (_IDLE_NEGATIVES,))].T
+            loss = functional.cross_entropy(_SHARPNESS * torch.cat([cosines, others], 1), answers)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+    arrays = {
+        "inward": _SCALE * inward.weight,
+        "inward_bias": inward.bias,
+        "outward": outward.weight / _SCALE,
+        "outward_bias": outward.bias / _SCALE,
+    }
+    return {name: each.detach().numpy().astype(np.float16) for name, each in arrays.items()}
+
+
+def _pieces(text: str) -> list[str]:
+    statements = (text[start:end] for start, end in statement_spans(text, passage_spans(text)))
+    return list(dict.fromkeys([*statements, text]))
+
+
+def _idle(lives: list[Life]) -> list[str]:
+    return [told.text for life in lives for told in life.told if not told.later] + _small_talk()
+
+
+@cache
+def _small_talk() -> list[str]:
+    said = (each for each in examples() if each.labels.get("modality") == "chatter")
+    return [each.text for each in said]
+
+
+def fit_chances(memory: Memory, lives: list[Life], data: Path) -> dict[str, np.ndarray]:
+    """On what the lens in use has not seen, through the real write and read paths."""
+    from sklearn.linear_model import LogisticRegression
+
+    rows, labels, weights = [], [], []
+    for number, (talk, weight) in enumerate(_talks(lives, data)):
+        memory.scope(name := str(number)).observe(talk.messages)
+        for question in talk.questions:
+            asked = read_messages(question.ask)
+            request = Request(scopes=[name], conversation=asked, is_conversation=False, budget=500)
+            found = memory._parts.recaller.find(request)
+            if (entries := cutoff.weighed(found.entries)) and not found.cues.overview:
+                rows.append(cutoff.evidence(entries, found.cues, found.size))
+                labels += [not set(question.evidence).isdisjoint(e.sources) for e in entries]
+                weights += [weight] * len(entries)
+    inputs = np.vstack(rows)
+    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-6
+    model = LogisticRegression(C=0.1, max_iter=300).fit((inputs - mean) / spread, labels, weights)
+    scaled = model.coef_[0] / spread
+    return {"weights": scaled, "bias": model.intercept_ - scaled @ mean}
+
+
+def _talks(lives: list[Life], data: Path) -> Iterator[tuple[Conversation, float]]:
+    """Each with its questions' weight, so that the three sources count about alike.
+
+    The lives alone would teach that shared words, replies and the turns around never matter.
+    """
+    for number, life in enumerate(lives):
+        chance, others = random.Random(number), _idle(lives[:number] + lives[number + 1 :])
+        padding = chance.sample(others, _PADDING[number % len(_PADDING)])
+        asked = [Question(q, (str(n),)) for n, told in enumerate(life.told) for q in told.later]
+        # In use, far more messages need no memory than in what was written.
+        asked += 4 * [Question(each, ()) for each in life.unrelated]
+        yield Conversation(_messages(life, padding, chance), asked), 1
+    for questions in longmemeval.cases(data, TUNING):
+        turns = [list(longmemeval.turns(each)) for each in questions]
+        messages = {message["id"]: message for own in turns for message, _ in own}
+        asked = [
+            Question(each["question"], tuple(m["id"] for m, is_marked in own if is_marked))
+            for each, own in zip(questions, turns, strict=True)
+        ]
+        yield Conversation(sorted(messages.values(), key=lambda each: each["at"]), asked), 10
+    yield from ((each, 15) for each in datasets.world(TUNING))
+
+
+def _messages(life: Life, padding: list[str], chance: random.Random) -> list[dict]:
+    told = [(str(n), each.question, each.text) for n, each in enumerate(life.told)]
+    told += [(f"idle {n}", None, text) for n, text in enumerate(padding)]
+    chance.shuffle(told)
+    messages, day = [], 0
+    for minute, (id, question, text) in enumerate(told):
+        day += chance.random() < 0.5
+        place = {"thread": str(day), "at": _START + timedelta(days=day, minutes=minute)}
+        if question:
+            messages.append({"id": f"{id}?", "role": "assistant", "content": question, **place})
+        messages.append({"id": id, "content": text, **place})
+    return messages
