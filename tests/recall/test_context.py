@@ -215,7 +215,7 @@ def test_the_budget_is_a_ceiling(lived):
 
 def test_a_fact_is_found_by_what_it_is_and_not_how_it_sounds(lived):
     assert "trams" in lived.recall("What do I put under occupation?").text
-    assert "Giant" in lived.recall("The mechanic asks what model my bicycle is").text
+    assert "900" in lived.recall("What can my landlord charge?").text
 
 
 def test_an_instruction_keeps_its_place_among_many_better_matches(ana):

@@ -17,7 +17,7 @@ KNOWS_THE_ANSWER = 0.21
 WORTH_A_LINE = 0.015
 LOOSER = 8
 BESIDE_THE_BEST = 0.08
-LINKED, BESIDE = 1.2, 2.0  # scores lent by a good hit: the next step of a question of several
+LINKED, BESIDE = 1.0, 2.0  # scores lent by a good hit: the next step of a question of several
 SHARES_WORDS = 2.5
 ANCHORED = 7.0
 # Without one, it needs more, and more again where the request isn't about the user.
@@ -64,6 +64,9 @@ def cut(entries: Sequence[Entry], cues: Cues, size: int, relevance: Relevance) -
     if cues.sought is None or cues.overview or not (judged := weighed(entries)):
         return
     chances = relevance.chances(evidence(judged, cues, size))
+    if cues.is_impersonal and not (cues.about_the_past or cues.between_people):
+        # That the user once asked something like it is no answer.
+        chances *= np.array(["question" not in each.parts for each in judged])
     best, bounds = float(chances.max()), cues.bounds
     is_dated = bool(bounds.since or bounds.until or cues.periods)
     # Nothing like talk between people was there to calibrate on, nor all that a time may hold.

@@ -71,7 +71,8 @@ def lead_in(episode: StoredEpisode, start: int) -> int:
 
 def question_answered(view: View, episode: StoredEpisode, *, is_answer: bool) -> str | None:
     """It isn't stored with the answer, so that erasing it leaves no copy."""
-    if not is_answer and (episode.text.count(" ") >= _SHORT_ANSWER_WORDS or "?" in episode.text):
+    is_short = episode.text.count(" ") < _SHORT_ANSWER_WORDS and "?" not in episode.text
+    if len(view.voices) < 2 or not (is_answer or is_short):
         return None
     for turn in view.beside(episode, -1, 1):
         if (turn.role, turn.name) != (episode.role, episode.name) and not turn.faded:

@@ -67,6 +67,7 @@ def select(
     for key, parts in _best(claims, matches.limit // (2 if cues.is_of_another else 1)):
         ranked[key] = ranking.of_claim(view.claims[key], parts)
 
+    view.prefetch(map(episode_key_of, ranked))
     entries: list[Entry] = []
     room = _CHARACTERS_OFFERED_A_TOKEN * max(budget, 200)
     for key, parts in _best(ranked, len(ranked)):
