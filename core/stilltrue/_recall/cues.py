@@ -191,7 +191,7 @@ def with_meaning(cues: Cues, encoding: Vectors, models: LocalModels) -> Cues:
         needs={name: share for name, share in domains.items() if share >= 0.15 and is_request},
         domains={} if is_of_another else domains,
         encoding=encoding,
-        sought=models.relevance.sought(encoding),
+        sought=encoding if is_of_another else models.relevance.sought(encoding),
     )
 
 

@@ -87,7 +87,7 @@ def cut(entries: Sequence[Entry], cues: Cues, size: int, relevance: Relevance) -
         parts = entry.parts
         is_lent = parts.get("link", 0.0) >= LINKED or parts.get("neighbours", 0.0) >= BESIDE
         follows = is_known and is_lent and (entry.role == "user" or cues.role != "user")
-        shares_words = not is_known and parts.get("keywords", 0.0) >= SHARES_WORDS
+        shares_words = not is_known and chance and parts.get("keywords", 0.0) >= SHARES_WORDS
         if chance < least and not (follows or shares_words):
             entry.omit_because = entry.omit_because or UNLIKELY
         entry.guess = chance if cues.looks_up and not is_known else None
