@@ -116,14 +116,17 @@ def _later_pass(adapter: dict[str, np.ndarray], lessons: Lessons, number: int) -
 
 def train_relevance(public_data: Path) -> None:
     """The chances are calibrated on a third of the lives, with a lens that hasn't seen those."""
-    from training.fit_relevance import fit_chances, fit_lens
+    from training.fit_relevance import fit_chances, fit_lens, fit_overviews
 
     every, path = lives(), WEIGHTS / "relevance.npz"
     unseen = every[::3]
-    np.savez_compressed(path, **fit_lens([life for life in every if life not in unseen]))
+    overviews = fit_overviews(every)
+    np.savez_compressed(
+        path, **fit_lens([life for life in every if life not in unseen]), **overviews
+    )
     with TemporaryDirectory() as folder, Memory(folder) as memory:
         chances = fit_chances(memory, unseen, public_data)
-    np.savez_compressed(path, **fit_lens(every), **chances)
+    np.savez_compressed(path, **fit_lens(every), **overviews, **chances)
 
 
 if __name__ == "__main__":

@@ -83,6 +83,19 @@ def fit_lens(lives: list[Life]) -> dict[str, np.ndarray]:
     return {name: each.detach().numpy().astype(np.float16) for name, each in arrays.items()}
 
 
+def fit_overviews(lives: list[Life]) -> dict[str, np.ndarray]:
+    """Tells a request for the whole picture from any other later message."""
+    from sklearn.linear_model import LogisticRegression
+
+    wide = (Path(__file__).parent / "overviews.txt").read_text(encoding="utf-8").splitlines()
+    others = [later for life in lives for told in life.told for later in told.later]
+    others += [each for life in lives for each in life.unrelated] + _idle(lives)
+    labels = [True] * len(wide) + [False] * len(others)
+    model = LogisticRegression(C=8, class_weight={True: 8, False: 1}, max_iter=300)
+    model.fit(CheckedEmbedder().embed([*wide, *others]), labels)
+    return {"overview": model.coef_[0], "overview_bias": model.intercept_}
+
+
 def _pieces(text: str) -> list[str]:
     statements = (text[start:end] for start, end in statement_spans(text, passage_spans(text)))
     return list(dict.fromkeys([*statements, text]))

@@ -209,7 +209,7 @@ def test_the_budget_is_a_ceiling(lived):
     context = lived.recall("What instrument do I play?", budget=2_000)
     assert "oboe" in context.text and context.tokens < 200
     assert lived.recall("What is my shoe size?", budget=2_000).tokens <= 160
-    for query in ("hi!", "What's 17 times 23?", "Write a haiku about rain"):
+    for query in ("hi!", "What's 17 times 23?", "Write a haiku about rain", "How do planes fly?"):
         assert lived.recall(query).status == "empty", query
 
 

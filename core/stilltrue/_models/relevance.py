@@ -15,6 +15,9 @@ class Relevance:
         hidden = np.maximum(np.einsum("ij,j->i", own["inward"], query) + own["inward_bias"], 0)
         return unit(query + np.einsum("ij,j->i", own["outward"], hidden) + own["outward_bias"])
 
+    def wants_an_overview(self, query: Vectors) -> bool:
+        return bool(self._arrays["overview"] @ query + self._arrays["overview_bias"] > 0)
+
     def chances(self, evidence: Vectors) -> Vectors:
         """For each row, the probability that its memory matters."""
         own = self._arrays

@@ -4,6 +4,7 @@ import re
 from enum import Enum
 
 from stilltrue._text.lexicon import EMPTY
+from stilltrue._text.sentences import sentence_spans
 from stilltrue._text.words import STOPWORDS, content_stems, word_set, words
 
 
@@ -43,6 +44,7 @@ _OF_THE_ASKING = word_set("""
     summarize summary recap overview rundown run round overall catch fill brief speed big picture
     stand stands remind looking coming along give set far u life circumstances situation person
     us let short comprehensive full complete hows whats told said conversation conversations
+    bring write paragraph note outline lay state status update
 """)
 _FRAMING = re.compile(
     r"\b(?:(?:can|could|would) you (?:please )?)?(?:remind me|(?:walk|take|run) me through|tell me"
@@ -63,7 +65,9 @@ _GATHERS = re.compile(
 )
 _LOOKS_UP = re.compile(
     r"(?:[^.?!]{0,40}[,:] )?\W*(?:(?:so|and|ok|hey|remind me|tell me|do you (?:know|remember))\W+)*"
-    r"(?:(?:at|in|on|for|to|from|with) )?(?:whats?|which|whos?|whose|wheres?|when|how \w+)\b",
+    r"(?:(?:at|in|on|for|to|from|with) )?(?:whats?|which|whos?|whose|wheres?|when|how \w+"
+    r"|(?:do|did|have|am|was) i|(?:do|did|have|are) we|(?:is|are|does|did|has) (?:my|our)"
+    r"|(?<=remind me )\w+)\b",
     re.IGNORECASE,
 )
 _ONE_STEP_MORE = re.compile(r"\bthe (?:\w+ ){1,2}(?:that|which|who|where) ", re.IGNORECASE)
@@ -77,12 +81,15 @@ _ADVICE = re.compile(
     r"|how (?:do|can|to|would))\b",
     re.IGNORECASE,
 )
+_OPENING = 300
 _SETS_A_TASK = re.compile(
     r"\W*(?:(?:ok|okay|now|so|hey|hi|and|also|please|pls|kindly|just|quick|quickly"
     r"|(?:can|could|would|will) (?:you|u))\W+)*"
     r"(?:write|rewrite|draft|make|give|do me|list|explain|summari[sz]e|translate|suggest|show|dump"
     r"|create|generate|compose|describe|tell|name|turn|put|convert|format|draw|come up|think of"
-    r"|invent|print|reword|rephrase|shorten|define|compare|brainstorm|outline|answer|reply"
+    r"|invent|print|plan|design|find|pick|recommend|help me|teach|walk me|quiz|roast|rate|rank|sing"
+    r"|word|render|produce|prepare|sketch|spell|say|imagine|pretend|act|talk|respond|send|whip|knock"
+    r"|reword|rephrase|shorten|define|compare|brainstorm|outline|answer|reply"
     r"|i (?:need|want|['’]d like|would like) (?:an?|some|\d+))\b",
     re.IGNORECASE,
 )
@@ -129,7 +136,8 @@ def asks_why(query: str) -> bool:
 
 def stands_alone(query: str) -> bool:
     """Whether it is a general question or task, which names nothing that memory must know."""
-    return looks_up(query) or (sets_a_task(query) and not _NAMES_A_THING.search(query))
+    is_request = sets_a_task(query) or _LOOKS_UP.match(query) or _ASKS_WHY.match(query)
+    return looks_up(query) or bool(is_request and not _NAMES_A_THING.search(query))
 
 
 def asks_advice(query: str) -> bool:
@@ -137,4 +145,4 @@ def asks_advice(query: str) -> bool:
 
 
 def sets_a_task(text: str) -> bool:
-    return bool(_SETS_A_TASK.match(text))
+    return any(_SETS_A_TASK.match(text, start) for start, _ in sentence_spans(text[:_OPENING]))

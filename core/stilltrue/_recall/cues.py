@@ -173,7 +173,8 @@ def read_cues(
         gathers=is_gathering,
         looks_up=looks_up(query),
         is_impersonal=not (role or speakers or earlier) and stands_alone(query),
-        sets_a_task=sets_a_task(query) and not (is_past or overview or role == "assistant"),
+        sets_a_task=(sets_a_task(query) or asks_advice(query) or (not role and looks_up(query)))
+        and not (is_past or overview or speakers or role == "assistant"),
         bounds=bounds,
     )
 
@@ -185,6 +186,11 @@ def with_meaning(cues: Cues, encoding: Vectors, models: LocalModels) -> Cues:
     # What happened, or what is so of someone else, is a matter of record and not of taste.
     is_of_another = cues.is_of_another
     is_request = not (cues.about_the_past or is_of_another) or asks_advice(cues.query)
+    topic = topic_of(cues.query)
+    is_plain = not (cues.overview or cues.speakers or cues.periods or cues.identifiers)
+    is_short = len(topic.split()) <= _SHORT_TOPIC and not cues.context
+    if is_plain and is_short and models.relevance.wants_an_overview(encoding):
+        cues = replace(cues, overview=Overview.SUMMARY, topic=topic, sets_a_task=False)
     return replace(
         cues,
         attributes=reading.attribute.above(0.1),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -18,6 +19,7 @@ WORTH_A_LINE = 0.015
 LOOSER = 8
 BESIDE_THE_BEST = 0.08
 LINKED, BESIDE = 1.0, 2.0  # scores lent by a good hit: the next step of a question of several
+SAID_SINCE = 3
 SHARES_WORDS = 2.5
 ANCHORED = 7.0
 # Without one, it needs more, and more again where the request isn't about the user.
@@ -25,7 +27,7 @@ WORTH_A_GUESS = 0.018
 WORTH_INTERRUPTING = 0.12
 UNLIKELY = "unlikely to matter"
 # They come by rule, or because the query says when, who or what.
-_ASKED_FOR = frozenset(["instruction", "safety", "identifier", "profile", "latest"])
+_ASKED_FOR = frozenset(["instruction", "safety", "identifier", "alias", "profile", "latest"])
 _PARTS = (
     *("meaning", "bearing", "keywords", "attribute", "preference", "subject"),
     *("neighbours", "link", "thread", "length", "question", "speaker", "date", "bulk"),
@@ -70,7 +72,8 @@ def cut(entries: Sequence[Entry], cues: Cues, size: int, relevance: Relevance) -
     best, bounds = float(chances.max()), cues.bounds
     is_dated = bool(bounds.since or bounds.until or cues.periods)
     # Nothing like talk between people was there to calibrate on, nor all that a time may hold.
-    is_loose = cues.between_people or cues.takes_steps or (is_dated and not _is_history(cues))
+    is_loose = cues.between_people or (is_dated and not _is_history(cues))
+    is_loose |= cues.takes_steps and (best >= KNOWS or not cues.is_impersonal)
     is_known = (
         is_loose
         or best >= (KNOWS_THE_ANSWER if cues.looks_up else KNOWS)
@@ -83,14 +86,22 @@ def cut(entries: Sequence[Entry], cues: Cues, size: int, relevance: Relevance) -
     else:
         is_answered = any(each.kind is Kind.VALUE for each in entries)
         least = WORTH_INTERRUPTING if cues.is_impersonal or is_answered else WORTH_A_GUESS
+    later = _said_since(judged, chances) if is_known else []
     for entry, chance in zip(judged, chances.tolist(), strict=True):
         parts = entry.parts
         is_lent = parts.get("link", 0.0) >= LINKED or parts.get("neighbours", 0.0) >= BESIDE
         follows = is_known and is_lent and (entry.role == "user" or cues.role != "user")
         shares_words = not is_known and chance and parts.get("keywords", 0.0) >= SHARES_WORDS
-        if chance < least and not (follows or shares_words):
+        if chance < least and not (follows or shares_words or entry in later):
             entry.omit_because = entry.omit_because or UNLIKELY
         entry.guess = chance if cues.looks_up and not is_known else None
+
+
+def _said_since(entries: Sequence[Entry], chances: Vectors) -> list[Entry]:
+    """The likeliest facts that are newer than the best line: any may have outdated it unnoticed."""
+    best, *others = (entries[row] for row in np.argsort(-chances))
+    newer = (e for e in others if e.beliefs and e.at and best.at and e.at > best.at)
+    return list(islice(newer, SAID_SINCE))
 
 
 def _is_history(cues: Cues) -> bool:
@@ -102,6 +113,7 @@ def _is_anchored(entry: Entry) -> bool:
     parts = entry.parts
     return (
         "identifier" in parts
+        or "alias" in parts
         or parts.get("keywords", 0.0) >= ANCHORED
         or ("safety" in parts and is_standing(parts))
     )

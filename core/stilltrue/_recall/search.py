@@ -26,6 +26,8 @@ from stilltrue._text.words import content_stems, words
 TOKENS_A_HIT = 16
 BEARS, BEARS_ON_ANYONE = 0.09, 0.2  # cosines with what the query seeks
 LINK_WEIGHT = 0.4
+ALIAS_BOOST = 1.0
+_ALIASED_WITHIN = 1_000
 LEADING_HITS = 3
 MOST_NAMES = 4
 _CONTEXT_WEIGHT = 0.6
@@ -80,7 +82,8 @@ def search(
         view.prefetch(episode_key_of(key) for scores in results for key in scores)
         return results
 
-    terms = _terms(cues, _aliases_of_query(view, cues))
+    aliases = _aliases_of_query(view, cues)
+    terms = _terms(cues, aliases)
     queries: list[Vectors | Keywords] = [] if probe.vector is None else [probe.vector]
     queries += [terms] if terms.indices else []
     kinds: list[tuple[PointKind, int]] = [("passage", limit)]
@@ -130,6 +133,9 @@ def search(
         if is_listing and number < undated and asked.kind != "reply":
             matches.dated.update(scores)
     matches.hits = matches.related(view)
+    for key in matches.hits.keys() & matches.keywords.keys() if aliases else ():
+        if not aliases.isdisjoint(words(view.episodes[episode_key_of(key)].text[:_ALIASED_WITHIN])):
+            matches.hits[key]["alias"] = ALIAS_BOOST
 
     # A second pass: the message that answers may share only a name with the one that matches.
     best = _names_in_best(view, cues, {key: total(p) for key, p in matches.hits.items()}, heads)

@@ -27,6 +27,7 @@ from stilltrue._storage.records import (
 from stilltrue._storage.view import View
 from stilltrue._text.emotion import emotional_weight
 from stilltrue._text.lexicon import GROWS
+from stilltrue._text.ranges import RANGE
 from stilltrue._text.sentences import Span
 from stilltrue._text.words import content_stems
 from stilltrue.records import Kind, Status
@@ -189,6 +190,8 @@ def _finished(
     moment: datetime,
 ) -> list[Entry]:
     kept = []
+    is_ranged = cues.periods and all(each.unit == RANGE for each in cues.periods)
+    start = min(each.start for each in cues.periods) if is_ranged and cues.about_the_past else None
     for entry in entries:
         episode = view.episodes[entry.episode_key]
         if (episode.origin is Origin.VALUE and not cues.overview) or not cues.admits(episode):
@@ -212,6 +215,10 @@ def _finished(
             if stated and all(_was_replaced(quoter, each) for each in stated):
                 entry.omit_because = "replaced, and the question is about today"
             entry.parts["outdated"] = -OUTDATED_COST
+        # Only a plan that was made earlier can tell of the time that is asked about.
+        is_dated = any(each.claim.expires_at or each.claim.note for each in stated)
+        if start and episode.at < start and not (is_dated or is_standing(entry.parts)):
+            entry.omit_because = "said before the period"
         is_lapsed = entry.status is Status.EXPIRED and has_expired(episode, moment)
         if is_lapsed and not cues.about_the_past:
             entry.omit_because = "expired, and the question is about today"

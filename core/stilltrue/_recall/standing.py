@@ -16,11 +16,11 @@ _MOST_CONDITIONAL = 3
 _SURE = 0.7
 _LIKELY = 0.4
 _CONDITION_MET = 0.24
-_A_SHARED_WORD = 0.2
+_SHARED = 0.2  # for the same words, and again for the same domain
 _BEARS_ON = 0.1
 _CONDITION = re.compile(
     r"\b(?:when(?:ever)?|if|any ?time|every time|each time|(?:for|in|on) (?:all|any|every))\b"
-    r"(?P<about>[^,.;:]*)",
+    r"(?! (?:you|u)\b)(?P<about>[^,.;:]*)",
     re.IGNORECASE,
 )
 # One that the reader only took for an instruction would otherwise go into every context.
@@ -51,7 +51,10 @@ def instructions(view: View, cues: Cues) -> Iterator[tuple[StoredClaim, float]]:
         if not (condition := condition_of(stored.claim.text)):
             always.append((stored, 0.0))
             continue
-        fit = cues.likeness(view, stored) + _A_SHARED_WORD * len(condition & asked) / len(condition)
+        needs = stored.claim.features.needs
+        domain = sum(share * needs.get(name, 0.0) for name, share in cues.domains.items())
+        fit = max(cues.likeness(view, stored), cues.bearing(view, stored))
+        fit += _SHARED * (len(condition & asked) / len(condition) + domain**0.5)
         met += [(stored, fit)] if fit >= _CONDITION_MET else []
     yield from always[-_MOST_UNCONDITIONAL:]
     yield from sorted(met, key=lambda each: each[1])[-_MOST_CONDITIONAL:]
@@ -70,7 +73,7 @@ def held_instructions(view: View, asker: str | None) -> list[StoredClaim]:
 
 
 def condition_of(instruction: str) -> frozenset[str]:
-    """The roots of what it is for. "Whenever I ask you anything" has none."""
+    """The roots of what it is for. "Whenever you show code" has none that a query could show."""
     found = (content_stems(match["about"]) for match in _CONDITION.finditer(instruction))
     return roots(frozenset().union(*found) - _ASKING)
 
