@@ -21,7 +21,8 @@ from stilltrue._recall.timeline import timeline
 from stilltrue._storage.records import Origin
 from stilltrue._upkeep.transfer.export import export
 from stilltrue._write import tool_calls
-from stilltrue._write.correct import correct, restore, retract
+from stilltrue._write.correct import correct
+from stilltrue._write.deciding import restore, retract
 from stilltrue._write.forget import erase, forget, preview
 from stilltrue._write.values import pin, set_value, unpin
 from stilltrue.errors import InputError

@@ -110,3 +110,11 @@ def test_a_sign_makes_another_word(ana):
 
 def test_the_end_of_a_dispute_is_listed(ana, dispute):
     assert [(c.id, c.action) for c in forget(ana, dispute[1]).changes] == [(dispute[0], "restored")]
+
+
+def test_a_tools_result_leaves_the_line_of_its_call_too(ana, on_disk):
+    call = {"id": "c1", "name": "book", "args": {"to": "Graz"}}
+    result = {"role": "tool", "id": "r", "tool_call_id": "c1", "content": "confirmed for Zephyrine"}
+    ana.observe([{"role": "assistant", "content": "", "tool_calls": [call]}, result], thread="t")
+    forget(ana, "r")
+    assert texts(ana) == ['Called book(to="Graz") -> [withheld]'] and not on_disk("Zephyrine")

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from stilltrue._storage.records import Origin, StoredEpisode
 from stilltrue._storage.view import View
+from stilltrue._text.calls import ARROW, is_call_line
 from stilltrue._text.lexicon import EMPTY
 from stilltrue._text.rewording import signed, tokens
 from stilltrue._text.sentences import Span, overlap
@@ -77,6 +78,13 @@ def echoes(
     def sitting(step: int) -> Iterator[StoredEpisode]:
         turns = view.beside(source, step, _TURNS)
         return (each for each in turns if abs(each.at - source.at) <= _SITTING)
+
+    # The line of a call quotes the start of its result.
+    for call in (each for each in sitting(-1) if source.role == "tool" and is_call_line(each.text)):
+        _, arrow, result = call.text.partition(f"){ARROW}")
+        quoted = _roots(result.removeprefix("failed: ").rpartition(" ")[0] or result)
+        if arrow and quoted <= _roots(source.text) and any(e.roots & quoted for e in forgotten):
+            yield call, (len(call.text) - len(result), len(call.text))
 
     elsewhere = {root for each in sitting(-1) if each.role == "user" for root in _roots(each.text)}
     is_reply = True

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from starlette.datastructures import ImmutableMultiDict
 
 from stilltrue._beliefs.withdrawal import is_suspended
-from stilltrue._write.correct import confirm
+from stilltrue._write.deciding import confirm
 from stilltrue.errors import InputError
 from stilltrue.records import Receipt, Status
 from stilltrue.scope import Scope

@@ -8,7 +8,7 @@ from stilltrue._beliefs.status import leading, status_at, support
 from stilltrue._storage.records import Author, StoredClaim
 from stilltrue._storage.view import View
 from stilltrue._upkeep.consolidation.scope_pass import ScopePass
-from stilltrue._write.correct import prefer
+from stilltrue._write.deciding import prefer
 from stilltrue.records import Relation, Status
 
 _TIMES_THE_DOUBT = 4
