@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from stilltrue._beliefs.history import Evidence, family
 from stilltrue._beliefs.status import leading
@@ -19,6 +20,7 @@ from stilltrue.records import Change, Status
 
 REASON = "taken back in conversation"
 _MOST_AT_ONCE = 12
+_MOST_REQUESTS = 8  # in one message, as each goes through the whole scope
 _TURNS = 4
 _POINTS = re.compile(r"\b(?:there|that|it|this|one|them|him|her)\b", re.IGNORECASE)
 _FRAMING = frozenset(
@@ -70,7 +72,7 @@ def honour(transaction: Transaction, episode: StoredEpisode) -> list[str]:
 
 def _of(episode: StoredEpisode) -> list[Disavowal]:
     is_talk = episode.role == "user" and episode.origin is Origin.OBSERVED
-    return list(disavowals(episode.text)) if is_talk else []
+    return list(islice(disavowals(episode.text), _MOST_REQUESTS)) if is_talk else []
 
 
 def _terms(text: str) -> frozenset[str]:

@@ -66,8 +66,9 @@ def recognise(view: View, messages: Sequence[Message], texts: Sequence[str]) -> 
     held = [(each.role, each.name, each.text) for each in tail]
     pairs = _aligned(sent, held)
     found = Resend({kept[i]: tail[j] for i, j in pairs})
+    last_stored = max(found.stored, default=0)
     for n, i in enumerate(kept if view.buried else ()):
-        is_old = not n or i < max(found.stored, default=0)
+        is_old = not n or i < last_stored
         follows = kept[n - 1] in found.stored or kept[n - 1] in found.forgotten
         is_buried = i not in found.stored and sent_tombstone(secret, digests[i]) in view.buried
         if is_buried and (is_old or follows):
