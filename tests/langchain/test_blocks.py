@@ -194,3 +194,13 @@ async def test_with_recall_takes_a_prompt_or_a_state_and_puts_tool_results_first
         saying([result, {"type": "text", "text": "Where do I live?"}])
     )
     assert asked.content[0] == result and "Cork" in asked.content[1]["text"]
+
+
+def test_forgetting_a_person_reaches_the_block_that_named_them_behind_a_pronoun(ana, on_disk):
+    talk = ["Why is my aunt Zephyrine always late?", *["It is raining hard on the roof. " * 2] * 2]
+    talk += ["She keeps goats."]
+    first, *_ = ana.observe(talk, thread="t").decisions
+    sent = with_recall(ana, budget=60).invoke("Who keeps goats?")[0].text
+    assert "(she: my aunt Zephyrine)" in sent and "late" not in sent
+    ana.forget(first.id)
+    assert on_disk("Zephyrine") == []

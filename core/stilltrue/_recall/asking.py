@@ -82,6 +82,12 @@ _ADVICE = re.compile(
     re.IGNORECASE,
 )
 _OPENING = 300
+_PAUSE = re.compile(r"[.!,:;] ")
+_BEGS = re.compile(
+    r"\?|\b(?:pls|plz|please|gimme|this time|for this one|for fun)\b|^\W*need\b"
+    r"|^\W*(?:an? |some |\d+ )?(?:\w+ ){1,3}(?:for|about) (?:an?|my|this|the)\b",
+    re.IGNORECASE,
+)
 _SETS_A_TASK = re.compile(
     r"\W*(?:(?:ok|okay|now|so|hey|hi|and|also|please|pls|kindly|just|quick|quickly"
     r"|(?:can|could|would|will) (?:you|u))\W+)*"
@@ -142,6 +148,12 @@ def stands_alone(query: str) -> bool:
 
 def asks_advice(query: str) -> bool:
     return bool(_ADVICE.search(query))
+
+
+def is_a_request(text: str) -> bool:
+    """Wider than a task: people ask for things with no verb, or give the order last."""
+    pieces = _PAUSE.split(text[:_OPENING])
+    return bool(_BEGS.search(text, 0, _OPENING)) or any(map(_SETS_A_TASK.match, pieces))
 
 
 def sets_a_task(text: str) -> bool:

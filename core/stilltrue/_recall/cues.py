@@ -14,6 +14,7 @@ from stilltrue._recall.asking import (
     asks_advice,
     asks_why,
     gathers,
+    is_a_request,
     looks_up,
     overview_asked,
     sets_a_task,
@@ -173,7 +174,7 @@ def read_cues(
         gathers=is_gathering,
         looks_up=looks_up(query),
         is_impersonal=not (role or speakers or earlier) and stands_alone(query),
-        sets_a_task=(sets_a_task(query) or asks_advice(query) or (not role and looks_up(query)))
+        sets_a_task=(sets_a_task(query) or asks_advice(query) or (not role and is_a_request(query)))
         and not (is_past or overview or speakers or role == "assistant"),
         bounds=bounds,
     )

@@ -105,6 +105,11 @@ def person_meant(view: View, episode: StoredEpisode, span: Span) -> str | None:
     return None
 
 
+def turns_noted(view: View, episode: StoredEpisode, note: str) -> list[StoredEpisode]:
+    """The earlier turns from which the note may have taken words."""
+    return list(view.beside(episode, -1, _TURNS if "he: " in note else int("asked: " in note)))
+
+
 @lru_cache(maxsize=2_048)
 def _people(text: str, unfit: frozenset[str]) -> list[str]:
     found = [

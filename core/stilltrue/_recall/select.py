@@ -1,5 +1,6 @@
 """Turns one scope's search hits into the entries that may go into a context."""
 
+import re
 from collections import Counter
 from datetime import datetime
 
@@ -7,7 +8,7 @@ from stilltrue._beliefs import values
 from stilltrue._beliefs.decay import strength
 from stilltrue._beliefs.status import has_expired
 from stilltrue._beliefs.withdrawal import is_suspended
-from stilltrue._recall.asking import sets_a_task
+from stilltrue._recall.asking import is_a_request, sets_a_task
 from stilltrue._recall.brief import brief
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.entry import Entry, Section, is_standing
@@ -35,6 +36,7 @@ from stilltrue.records import Kind, Status
 EMOTION_WEIGHT = 1.5
 STRENGTH_WEIGHT = 0.2
 OUTDATED_COST = 1.0
+_OF_ONESELF = re.compile(r"\b(?:i|we)(?:['’]?(?:m|ve|re)| (?:am|are|have|had|was|\w+ed))\b", re.I)
 _SAME_TASK = 0.7
 _SHORT_LINE = 30
 _CLOSE = 10.0
@@ -166,8 +168,10 @@ def _is_another_task(view: View, episode: StoredEpisode, cosine: float) -> bool:
     """How one poem was to be written is no guide to the next, and nor is the poem."""
     if episode.key in view.claims_of or cosine >= _SAME_TASK:
         return False
-    turns = [episode] if episode.role == "user" else view.beside(episode, -1, 1)
-    return any(turn.role == "user" and sets_a_task(turn.text) for turn in turns)
+    if episode.role == "user":
+        tells = episode.name or _OF_ONESELF.search(episode.text)
+        return sets_a_task(episode.text) or (is_a_request(episode.text) and not tells)
+    return any(t.role == "user" and sets_a_task(t.text) for t in view.beside(episode, -1, 1))
 
 
 def _what_matters(episode: StoredEpisode, passage: Span, cues: Cues) -> Span:

@@ -8,6 +8,7 @@ from typing import Any
 from stilltrue._recall.entry import Entry
 from stilltrue._recall.pack import Packed, pack
 from stilltrue._recall.quote import Quoter
+from stilltrue._recall.referents import turns_noted
 from stilltrue._storage.records import StoredClaim, StoredEpisode
 from stilltrue._storage.view import View
 from stilltrue.records import Kind, Status
@@ -127,9 +128,8 @@ class Shown:
             return None
         stated = _statements(Quoter(view, self._now, past=False), episode, entry.text)
         standing = {words: how for words, _, each in stated if (how := _standing(each))}
-        # A note may quote the question that the message answers.
-        asked = view.beside(episode, -1, 1) if entry.note and "asked: " in entry.note else ()
-        return replace(quote, episode=episode.id, standing=standing), [episode, *asked]
+        noted = turns_noted(view, episode, entry.note or "")
+        return replace(quote, episode=episode.id, standing=standing), [episode, *noted]
 
     def _has(self, entry: Entry) -> bool:
         ids = [None] if entry.kind is Kind.DOCUMENT else entry.sources or [entry.id]
