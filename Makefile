@@ -16,10 +16,11 @@ demo: .venv-demo/installed
 test: .venv/installed
 	.venv/bin/python -m pytest -q -rs
 
-# With the lowest versions that pyproject.toml allows.
+# With the lowest versions that pyproject.toml allows. LlamaIndex's NLTK refuses linked files.
 test-lowest: .venv/installed
 	.venv/bin/uv venv --clear --python .venv/bin/python .venv-lowest
-	.venv/bin/uv pip install --python .venv-lowest/bin/python --resolution lowest-direct -e '.[dev]'
+	.venv/bin/uv pip install --python .venv-lowest/bin/python --resolution lowest-direct \
+		--link-mode copy -e '.[dev]'
 	.venv-lowest/bin/python -m pytest -q -rs
 
 lint: .venv/installed
