@@ -1,8 +1,16 @@
 """The one stand-in of these tests: a chat model that follows a script."""
 
 from llama_index.core.base.llms.types import ToolCallBlock
-from llama_index.core.llms import ChatMessage
+from llama_index.core.llms import ChatMessage, LLMMetadata
 from llama_index.core.llms.mock import MockFunctionCallingLLM
+
+
+class _ChatModel(MockFunctionCallingLLM):
+    """Older releases of the mock can't be told that they are a chat model."""
+
+    @property
+    def metadata(self):
+        return LLMMetadata(is_chat_model=True, is_function_calling_model=True)
 
 
 class Script:
@@ -11,7 +19,7 @@ class Script:
     def __init__(self, *replies):
         self.replies = list(replies)
         self.prompts = []
-        self.llm = MockFunctionCallingLLM(response_generator=self._reply, is_chat_model=True)
+        self.llm = _ChatModel(response_generator=self._reply)
 
     @property
     def prompt(self):

@@ -32,6 +32,7 @@ _SLIGHT = word_set("event expense detail measure none")
 _PASSES_WITHIN = timedelta(days=7)
 _RECURS = re.compile(r"\b(?:every|each|from|starting|(?:on|by) \w+day)\b", re.IGNORECASE)
 _ARRANGED = re.compile(r"\b(?:am|is|are) \w+ing (?:on|this|next|tomorrow)\b", re.IGNORECASE)
+_TO_DO = re.compile(r"\b(?:to|must|due|deadline|gotta|goal|list)\b", re.IGNORECASE)
 _LASTING_ASIDE = re.compile(r", (?:who|which|whose)\b[^,]+, ", re.IGNORECASE)
 # "I have two now, so I might sell one": the doubt is of what follows, and not of the two.
 _AFTERTHOUGHT = re.compile(r",? (?:so|and|which|because) (?=\S+(?: \S+){3})", re.IGNORECASE)
@@ -188,7 +189,8 @@ def _lapsing(
     text: str, at: datetime, expires_at: datetime | None, attribute: str
 ) -> tuple[datetime | None, tuple[tuple[str, datetime], ...]]:
     """A date ends the words that it governs. The claim expires if those are all of it."""
-    limit = None if attribute in ("task", "goal") else time_limit(text, at)
+    is_a_deadline = attribute in ("task", "goal") and _TO_DO.search(text)
+    limit = None if is_a_deadline else time_limit(text, at)
     if not limit and expires_at and (aside := _LASTING_ASIDE.search(text)):
         spans = (period.span for period in find_periods(text, at, future=True))
         limit = next(((expires_at, span) for span in spans if span[0] >= aside.end()), None)

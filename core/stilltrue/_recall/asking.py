@@ -4,7 +4,7 @@ import re
 from enum import Enum
 
 from stilltrue._text.lexicon import EMPTY
-from stilltrue._text.sentences import sentence_spans
+from stilltrue._text.requests import sets_a_task
 from stilltrue._text.words import STOPWORDS, content_stems, word_set, words
 
 
@@ -81,24 +81,6 @@ _ADVICE = re.compile(
     r"|how (?:do|can|to|would))\b",
     re.IGNORECASE,
 )
-_OPENING = 300
-_PAUSE = re.compile(r"[.!,:;] ")
-_BEGS = re.compile(
-    r"\?|\b(?:pls|plz|please|gimme|this time|for this one|for fun)\b|^\W*need\b"
-    r"|^\W*(?:an? |some |\d+ )?(?:\w+ ){1,3}(?:for|about) (?:an?|my|this|the)\b",
-    re.IGNORECASE,
-)
-_SETS_A_TASK = re.compile(
-    r"\W*(?:(?:ok|okay|now|so|hey|hi|and|also|please|pls|kindly|just|quick|quickly"
-    r"|(?:can|could|would|will) (?:you|u))\W+)*"
-    r"(?:write|rewrite|draft|make|give|do me|list|explain|summari[sz]e|translate|suggest|show|dump"
-    r"|create|generate|compose|describe|tell|name|turn|put|convert|format|draw|come up|think of"
-    r"|invent|print|plan|design|find|pick|recommend|help me|teach|walk me|quiz|roast|rate|rank|sing"
-    r"|word|render|produce|prepare|sketch|spell|say|imagine|pretend|act|talk|respond|send|whip|knock"
-    r"|reword|rephrase|shorten|define|compare|brainstorm|outline|answer|reply"
-    r"|i (?:need|want|['’]d like|would like) (?:an?|some|\d+))\b",
-    re.IGNORECASE,
-)
 
 
 def overview_asked(query: str) -> Overview | None:
@@ -148,13 +130,3 @@ def stands_alone(query: str) -> bool:
 
 def asks_advice(query: str) -> bool:
     return bool(_ADVICE.search(query))
-
-
-def is_a_request(text: str) -> bool:
-    """Wider than a task: people ask for things with no verb, or give the order last."""
-    pieces = _PAUSE.split(text[:_OPENING])
-    return bool(_BEGS.search(text, 0, _OPENING)) or any(map(_SETS_A_TASK.match, pieces))
-
-
-def sets_a_task(text: str) -> bool:
-    return any(_SETS_A_TASK.match(text, start) for start, _ in sentence_spans(text[:_OPENING]))

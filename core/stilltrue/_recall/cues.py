@@ -14,10 +14,8 @@ from stilltrue._recall.asking import (
     asks_advice,
     asks_why,
     gathers,
-    is_a_request,
     looks_up,
     overview_asked,
-    sets_a_task,
     stands_alone,
     takes_steps,
     topic_of,
@@ -31,6 +29,7 @@ from stilltrue._text.dates import Period
 from stilltrue._text.grammar import people, tokenize
 from stilltrue._text.lexicon import FILLER
 from stilltrue._text.ranges import asked_periods
+from stilltrue._text.requests import is_a_request, sets_a_task
 from stilltrue._text.words import content_stems, identifiers, words
 
 _MOST_CHARACTERS = 2_000

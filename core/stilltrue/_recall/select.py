@@ -8,7 +8,6 @@ from stilltrue._beliefs import values
 from stilltrue._beliefs.decay import strength
 from stilltrue._beliefs.status import has_expired
 from stilltrue._beliefs.withdrawal import is_suspended
-from stilltrue._recall.asking import is_a_request, sets_a_task
 from stilltrue._recall.brief import brief
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.entry import Entry, Section, is_standing
@@ -29,6 +28,7 @@ from stilltrue._storage.view import View
 from stilltrue._text.emotion import emotional_weight
 from stilltrue._text.lexicon import GROWS
 from stilltrue._text.ranges import RANGE
+from stilltrue._text.requests import is_a_request, sets_a_task
 from stilltrue._text.sentences import Span
 from stilltrue._text.words import content_stems
 from stilltrue.records import Kind, Status
@@ -37,7 +37,7 @@ EMOTION_WEIGHT = 1.5
 STRENGTH_WEIGHT = 0.2
 OUTDATED_COST = 1.0
 _OF_ONESELF = re.compile(r"\b(?:i|we)(?:['’]?(?:m|ve|re)| (?:am|are|have|had|was|\w+ed))\b", re.I)
-_SAME_TASK = 0.7
+_SAME_TASK = 0.85
 _SHORT_LINE = 30
 _CLOSE = 10.0
 _SURE_OF_ATTRIBUTE = 0.5

@@ -12,10 +12,11 @@ MONTHS = (
     *("September", "October", "November", "December"),
 )
 _MONTH_NUMBERS = {name[:3].lower(): number for number, name in enumerate(MONTHS, 1)}
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _COUNTS = {
     **{"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6},
-    **{"seven": 7, "eight": 8, "nine": 9, "ten": 10, "a couple of": 2, "a few": 3},
+    **{"seven": 7, "eight": 8, "nine": 9, "ten": 10, "eleven": 11, "twelve": 12, "fourteen": 14},
+    **{"fifteen": 15, "twenty": 20, "thirty": 30, "a couple of": 2, "a few": 3},
 }
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -155,7 +156,7 @@ def _adjacent(match: re.Match[str], today: datetime, future: bool) -> _Starts:
 
 def _weekday(match: re.Match[str], today: datetime, future: bool) -> _Starts:
     which = match["which"].lower()
-    ahead = (_WEEKDAYS.index(match["weekday"].lower()) - today.weekday()) % 7
+    ahead = (WEEKDAYS.index(match["weekday"].lower()) - today.weekday()) % 7
     if which == "last":
         ahead -= 7
     elif which == "next":
@@ -203,7 +204,7 @@ _READERS: tuple[tuple[re.Pattern[str], _Reader, bool], ...] = (
     ),
     (
         _pattern(
-            rf"(?P<which>last|next|this|on|by) (?P<weekday>{'|'.join(_WEEKDAYS)}){_NO_DATE_FOLLOWS}"
+            rf"(?P<which>last|next|this|on|by) (?P<weekday>{'|'.join(WEEKDAYS)}){_NO_DATE_FOLLOWS}"
         ),
         _weekday,
         True,

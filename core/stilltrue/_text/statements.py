@@ -3,8 +3,10 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from stilltrue._text.output import output_spans
+from stilltrue._text.requests import ASKING, opens_a_request
 from stilltrue._text.sentences import Span, sentence_spans, trimmed
 from stilltrue._text.words import WITHHELD
 
@@ -23,7 +25,7 @@ _CLAUSE_BREAK = re.compile(
     r"(?:,? (?:and|but|plus)|;) (?=(?:also |now |then )?"
     r"(?:i|we|my|our|(?-i:[A-Z][a-z]+ (?:is|has|\w+s) ))\b)"
     rf"|,? and (?=(?:{_OWN_VERBS}) )"
-    r"|, (?=(?:i|we)(?: (?:have|live|work|drive|own|speak|take)|['’]m| am) |my \w+ is )",
+    r"|, (?=(?:i|we)(?: (?:have|live|work|drive|own|speak|take)|['’]?m| am) |my \w+ is )",
     re.IGNORECASE,
 )
 _REQUEST = re.compile(
@@ -37,6 +39,13 @@ _RUN_ON_REQUEST = re.compile(
     r"(?:(?:do|should|can) (?:i|we|you)|about)"
     r"|(?<!what )(?<!how )(?<!to )(?:can|could|would|do) you|any (?:tips|ideas|advice))"
     r"\b[^.!]*\?)",
+    re.IGNORECASE,
+)
+_UNMARKED_REQUEST = re.compile(rf"[,;:](?: (?:so|and|but))? (?={ASKING})", re.IGNORECASE)
+# What a request goes on to tell: "…, btw I'm colour-blind".
+_ASIDE = re.compile(
+    r"(?:(?:[,;]| [-–—])(?: (?:and|but|also|as|oh and))?|,? (?:btw|by the way|fyi|since|because|cos"
+    r"|coz|cause|bc|seeing as),?) (?=(?:i|im|ive|we|my \w+ (?:is|are|has|have))\b)",
     re.IGNORECASE,
 )
 # These colour everything after them in the sentence.
@@ -96,6 +105,7 @@ def _joined(text: str, sentences: list[Span]) -> list[Span]:
             before, sentence = text[joined[-1][0] : joined[-1][1]], text[start:end]
             is_fragment = before.count(" ") < _FRAGMENT_WORDS and not _STATES.search(before)
             apart = "?" in (before[-1], sentence[-1]) or "\n" in text[joined[-1][1] : start]
+            apart |= sentence[-1] not in ".!" and opens_a_request(sentence)
             if (
                 not (apart or before.endswith(WITHHELD))
                 and not _LEAD_IN.match(sentence)
@@ -119,8 +129,23 @@ def _clauses(text: str, start: int, end: int) -> Iterator[Span]:
         yield from _clauses(text, start, request.start())
         yield request.end(), end
         return
-    for mark in _CLAUSE_BREAK.finditer(text, start, end):
-        left, right = text[start : mark.start()], text[mark.end() : end]
+    aside = opens_a_request(text[start:end]) and _ASIDE.search(text, start, end)
+    if aside and not _FRAMES.search(text, start, aside.start()):
+        yield trimmed(text, start, aside.start())
+        start = aside.end()
+    request = text[end - 1] not in ".!" and _UNMARKED_REQUEST.search(text, start, end)
+    if request and _stands_alone(text[start : request.start()]):
+        yield from _facts(text, start, request.start())
+        yield request.end(), end
+    else:
+        yield from _facts(text, start, end)
+
+
+def _facts(text: str, start: int, end: int) -> Iterator[Span]:
+    marks = list(_CLAUSE_BREAK.finditer(text, start, end))
+    for mark, next_mark in zip_longest(marks, marks[1:]):
+        left = text[start : mark.start()]
+        right = text[mark.end() : next_mark.start() if next_mark else end]
         if (
             _stands_alone(left)
             and not _REFERS_BACK.search(right)

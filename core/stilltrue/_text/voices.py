@@ -16,6 +16,7 @@ _WORK_ON = (
     r"|(?:polish|edit|fix|tidy|improve|tighten|grade|mark|rate|review|classify|make) (?:up )?"
     r"(?:this|these|the following)"
     r"|(?:reply|respond|answer) to (?:this|the following)|what does (?:this|the following)"
+    r"|(?:write|start|work) from (?:this|the following)"
 )
 _WRITINGS = (
     r"e-?mail|mail|message|text|letter|note|post|tweet|review|comment|dm|essay|cv|resume|résumé"
@@ -28,6 +29,7 @@ _ANOTHERS = (
     r"(?:wrote|writes|sent|posted|texted|emailed|messaged|replied|tweeted)"
     r"(?: (?:me|us|back|this|in|the following)\b[^:\n]{0,40})?\W*$"
     r"|(?:sample|example|test|dummy|mock) (?:\w+ )?(?:sentence|text|input|data|message|review)s?"
+    r"|(?:clue|riddle|(?:exam|practice|quiz) (?:scenario|question|case)|word problem)\b"
     r"|(?:narrator|protagonist|character|villain|hero(?:ine)?) (?:says|thinks|speaks)\W*$"
 )
 _ASKED = r"(?:^|[,.!?;] |\b(?:please|pls|plz|you|u|to|and|now|just|also|me) )"
@@ -41,6 +43,19 @@ _LONGEST_LEAD = 200
 _MAKES_BELIEVE = re.compile(
     r"(?:^|(?<=[.!?] )|(?<=\n))\W*(?:(?:ok|okay|so|now|please|let['’]?s),? )*"
     r"(?:pretend|role-?play|in this role-?play|for this role-?play)\b",
+    re.IGNORECASE,
+)
+_DREAMS = re.compile(
+    r"\bi dream(?:t|ed)\b(?! of\b)|\b(?:had (?:an?|the|this)|weird\w*|strange\w*|odd\w*) "
+    r"(?:\w+ )?dream\b(?! (?:job|home|house|of|come)\b)",
+    re.IGNORECASE,
+)
+# With no colon, another's text shows by how it opens: "A customer sent this. Hi, I am 82 and…"
+_PRESENTS = re.compile(
+    r"\b(?:(?<!\bi )(?<!\bwe )(?:sent|wrote|posted|left|texted|forwarded) (?:me |us )?this"
+    rf"|(?:got|received|read you|reading you) (?:this|an?) (?:{_WRITINGS}|voicemail)"
+    r"|(?:rp|role-?play|d[&n]d|larp|game) character|i['’]?ll (?:be|play) the)\b"
+    r"[^\n]{0,80}?(?:[.?!] (?=i am\b|i['’]?m\b|my name\b)| (?=(?:dear|hi|hello)\b))",
     re.IGNORECASE,
 )
 _SET_APART = re.compile(
@@ -64,11 +79,16 @@ def borrowed_spans(text: str) -> list[Span]:
 
 def _introduced(text: str) -> Iterator[Span]:
     for quotation in _QUOTATION.finditer(text):
-        # A lone quoted sentence keeps its marks as a statement. One amid several doesn't.
-        if _SENTENCES.search(quotation[0]) and _FIRST_PERSON.search(quotation[0]):
-            yield quotation.span()
-    if game := _MAKES_BELIEVE.search(text):
+        # In 'My motto is "I never fly"' the words are still the writer's.
+        start, end = quotation.span()
+        lead = _SENTENCES.split(text[max(0, start - _LONGEST_LEAD) : start])[-1]
+        is_own = _FIRST_PERSON.search(lead) and not _SENTENCES.search(quotation[0])
+        if _FIRST_PERSON.search(quotation[0]) and not is_own:
+            yield start, end
+    if game := _MAKES_BELIEVE.search(text) or _DREAMS.search(text):
         yield game.start(), _end(text, game.end())
+    if lead := _PRESENTS.search(text):
+        yield lead.end(), _end(text, lead.end())
     start = 0
     for mark in _LEAD_ENDS.finditer(text):
         lead, start = text[max(start, mark.start() - _LONGEST_LEAD) : mark.start()], mark.end()

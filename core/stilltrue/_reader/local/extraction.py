@@ -12,6 +12,7 @@ from stilltrue._text import work_talk
 from stilltrue._text.calls import is_call_line
 from stilltrue._text.grammar import About, parse
 from stilltrue._text.output import output_spans
+from stilltrue._text.requests import sets_a_task
 from stilltrue._text.sentences import Span, joined_spans, overlap
 from stilltrue._text.time_limits import time_limit
 from stilltrue._text.voices import borrowed_spans
@@ -26,9 +27,21 @@ WORTH_KEEPING_IF_OF_ONESELF = 0.28
 _SURELY_A_CHANGE = 0.7
 _REPORT_CHARACTERS = 2_000
 _MOST_FROM_BULK = 5
+_SHORT_REQUEST = 200
+_CLEAR_ASIDE = 0.6
 
 _REPORTABLE = word_set(
     "event status decision amount expense schedule owner place plan address tool"
+)
+_OF_THE_OCCASION = word_set("none event instruction")
+_LASTS = re.compile(
+    r"\b(?:always|never|whenever|every time|from now|future|forward|default|prefer\w*|rule|must"
+    r"|remind me|(?:all|any|every)(?: \w+)? (?:answer|repl|respons)\w+)\b",
+    re.IGNORECASE,
+)
+_IS_OR_HAS = re.compile(
+    r"\b(?:i|we)(?:['’]?m| am| are|['’]re) (?!\w+ing\b)|\b(?:i|we)(?:['’]?ve| have| use| live)\b",
+    re.IGNORECASE,
 )
 _UNREAL = word_set("hypothetical quoted past asked")
 _OF_ONESELF = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
@@ -85,6 +98,7 @@ def extract(
     claims: dict[int, FullClaim] = {}
     seen: set[str] = set()
     unread, pasted = _unread(episode), {start for start, _ in output_spans(episode.text)}
+    has_an_occasion = _has_an_occasion(episode, unread)
     for position, (start, end) in enumerate(spans):
         following = bisect_right(unread, start, key=lambda span: span[1])
         if any(overlap((start, end), span) for span in unread[following : following + 1]):
@@ -98,6 +112,7 @@ def extract(
         introduces_output = any(span[0] in pasted for span in spans[position + 1 : position + 2])
         if insisted or (
             not _is_passing(episode, text, reading, introduces_output)
+            and not (has_an_occasion and _only_sets_the_scene(text, reading))
             and _is_worth_keeping(episode, text, reading, subject)
         ):
             parsed = parse(text, heads.common_words)
@@ -127,6 +142,26 @@ def _unread(episode: StoredEpisode) -> list[Span]:
         fetched = episode.passages[1:-1]
         return joined_spans([*output_spans(episode.text), *fetched])
     return output_spans(episode.text)
+
+
+def _has_an_occasion(episode: StoredEpisode, unread: list[Span]) -> bool:
+    """Whether it is a short message that sets a task, or hands over another's words."""
+    own = len(episode.text) - sum(end - start for start, end in unread)
+    is_short = episode.role == "user" and own <= _SHORT_REQUEST
+    return is_short and (bool(unread) or sets_a_task(episode.text))
+
+
+def _only_sets_the_scene(text: str, reading: Tagging) -> bool:
+    """Most words beside a task say what it is for, or how to do it this once."""
+    if _LASTS.search(text) or work_talk.is_convention(text) or work_talk.changes_a_setting(text):
+        return False
+    if reading.signal["change"] + reading.signal["end"] > _SURELY_A_CHANGE:
+        return False
+    if _IS_OR_HAS.search(text):
+        return False
+    attribute = reading.attribute
+    is_clear = attribute.best not in _OF_THE_OCCASION and attribute[attribute.best] >= _CLEAR_ASIDE
+    return not is_clear or (sets_a_task(text) and attribute.best != "task")
 
 
 def _is_asked_to_remember(episode: StoredEpisode, text: str) -> bool:

@@ -1,5 +1,6 @@
 """Turns a pair of claims into a link: by rule where that is enough, or from a judge's verdict."""
 
+import math
 import re
 
 from stilltrue._beliefs.paraphrase import same_gist
@@ -12,7 +13,7 @@ from stilltrue._reader.local.identity import (
 )
 from stilltrue._reader.local.pointed import Pointed
 from stilltrue._storage.records import FullClaim, Modality, Signal, StoredClaim, StoredLink
-from stilltrue._text.lexicon import HISTORIC, IRREGULAR_PAST
+from stilltrue._text.lexicon import HISTORIC, IRREGULAR_PAST, NUMBER_WORDS
 from stilltrue._text.rewording import gist
 from stilltrue._text.words import word_set, words
 from stilltrue.records import Relation
@@ -22,6 +23,10 @@ DOUBTS_FROM = 0.33
 READ_TOGETHER_FROM = 0.03
 SECOND_OPINION = 0.2  # its weight
 _SURE_ENOUGH = 0.03
+# From a logistic regression on the pairs of written lives.
+_LIKENESS_LIFT, _USUAL_LIKENESS = 2.8, 0.4
+_SIGNAL_LIFT, _USUAL_SIGNAL = 1.5, 0.65
+_FIGURE_LIFT = 1.9
 REPEATS_FROM = 0.8
 MAY_REPEAT = 0.45
 _SHORT_PAIR_WORDS = 16
@@ -29,6 +34,7 @@ _LISTS = re.compile(r",|\band\b")
 _ON_THE_DAY = word_set("today yesterday just tonight this spent paid")
 _COUNTED = ("expense", "measure", "event")
 _FIGURE = re.compile(r"\d")
+_GIVES_A_FIGURE = re.compile(rf"\d|^(?:half|{'|'.join(NUMBER_WORDS)})\b", re.IGNORECASE)
 _CORRECTS = re.compile(
     r"\b(?:not|\w+n['’]t|sorry|oops|wait|meant|correction|typo|mistake|wrong|instead|was actually"
     r"|actually was|make that)\b",
@@ -65,6 +71,21 @@ def seconded(change: float, verdict: Verdict) -> float:
     second = min(max(verdict.change, _SURE_ENOUGH), 1 - _SURE_ENOUGH)
     weighed: float = change * (second / (1 - second)) ** SECOND_OPINION
     return weighed / (weighed + 1 - change)
+
+
+def with_circumstances(change: float, earlier: FullClaim, later: FullClaim, cosine: float) -> float:
+    """Raises the odds for what the pointer underrates, as far as a doubt and no further.
+
+    That is a stated change in a like matter, and a figure given in answer where one was held.
+    """
+    is_a_new_figure = later.features.answers and _FIGURE.search(earlier.text)
+    lift = math.exp(
+        _LIKENESS_LIFT * (cosine - _USUAL_LIKENESS)
+        + _SIGNAL_LIFT * (later.features.changes - _USUAL_SIGNAL)
+        + _FIGURE_LIFT * bool(is_a_new_figure and _GIVES_A_FIGURE.search(later.text))
+    )
+    lifted = change * lift / (change * lift + 1 - change)
+    return max(change, min(lifted, (DOUBTS_FROM + SURE_FROM) / 2))
 
 
 def by_pointing(
