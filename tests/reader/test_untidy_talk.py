@@ -29,6 +29,8 @@ def say(ana, clock):
         'She goes "It is done. I moved to Paris last week. Visit me." and hangs up',
         "Let's roleplay. I moved to Paris last week.",
         "---------- Forwarded message ----------\nI moved to Paris last week.",
+        "A customer sent this. Hi, I moved to Paris last week.",
+        "I had the oddest dream. I moved to Paris last week.",
     ],
 )
 def test_borrowed_words_are_kept_and_not_believed(ana, say, borrowed):
@@ -125,6 +127,12 @@ def test_a_rambling_message_raises_a_doubt_at_most(ana, say):
         ("I can't drive for six weeks after the operation.", "expired"),
         ("Dmitri is on support duty this week.", "expired"),
         ("No chocolate for me this month only.", "expired"),
+        ("I'm on crutches till the 19th", "expired"),
+        ("im staying at my aunt's for a couple weeks", "expired"),
+        ("I work from the Leeds office through Friday.", "expired"),
+        ("I'm on nights this week and next.", "expired"),
+        ("I take metformin for six months now.", "current"),
+        ("i dont get paid till the 28th", "current"),
         ("I'm in my new job at Ferrum as of this week.", "current"),
         ("I am vegetarian for six months.", "current"),
         ("I live in Graz until July next year.", "current"),
@@ -144,6 +152,34 @@ def test_a_written_date_says_which_weekday_is_meant(ana, say, clock):
     say(text := "My driving test is on Thursday, 14 August.")
     clock.advance(days=30)
     assert statuses(ana) == {text: "current"} and "June 2025)" not in ana.recall("test").text
+
+
+@pytest.mark.parametrize(
+    ("text", "fact"),
+    [
+        ("make me a bar chart of this, btw im colour blind", "colour blind"),
+        ("suggest a quick lunch since I am coeliac", "coeliac"),
+        ("I have a Nikon D500, best settings for a dim hall?", "Nikon"),
+        ("I drive a Skoda Fabia, how often do the tyres need changing", "Skoda"),
+    ],
+)
+def test_a_fact_beside_a_request_is_believed_without_it(ana, say, text, fact):
+    say(text)
+    [belief] = ana.beliefs()
+    assert fact in belief.text and len(belief.text) < 30
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Write a toast for a leaving do. Keep it under 100 words.",
+        "give me five pub quiz questions, answers at the bottom",
+        "Explain inflation like a pirate would. No jargon.",
+    ],
+)
+def test_how_to_do_one_task_is_no_standing_instruction(ana, say, text):
+    say(text)
+    assert not statuses(ana)
 
 
 def asked(question):

@@ -10,11 +10,13 @@ ASKING = (
     r"|how (?:long|much|many|often)|any (?:tips|ideas|advice|suggestions)"
     r"|(?:can|could|would|should|do|is|are|will) (?:you|u|i|we|there|it|that|this))\b"
 )
+SHORT_REQUEST = 200  # characters: a longer message has room for other business
 _OPENING = 300
 _PAUSE = re.compile(r"[.!,:;] ")
 _BEGS = re.compile(
     r"\?|\b(?:pls|plz|please|gimme|this time|for this one|for fun)\b|^\W*need\b"
-    r"|^\W*(?:an? |some |\d+ )?(?:\w+ ){1,3}(?:for|about) (?:an?|my|this|the)\b",
+    r"|^\W*(?:an? |some |\d+ )?(?:\w+ ){1,3}(?:for|about) (?:an?|my|this|the)\b"
+    r"|^\W*(?!\w+(?:ed|ing|s)\b)[a-z]{4,} (?:an?|the|this|these) ",
     re.IGNORECASE,
 )
 _SETS_A_TASK = re.compile(

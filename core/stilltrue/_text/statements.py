@@ -41,6 +41,12 @@ _RUN_ON_REQUEST = re.compile(
     r"\b[^.!]*\?)",
     re.IGNORECASE,
 )
+# "…, best settings for a dim hall?" A tag such as ", right?" puts the whole in question.
+_CLIPPED_REQUEST = re.compile(
+    r", (?!(?:right|yes|yeah|no|correct|ok|okay|remember|eh|innit|or|\w+n['’]?t)\b)(?=[^,]+\?$)",
+    re.IGNORECASE,
+)
+_REQUESTS = (_REQUEST, _RUN_ON_REQUEST, _CLIPPED_REQUEST)
 _UNMARKED_REQUEST = re.compile(rf"[,;:](?: (?:so|and|but))? (?={ASKING})", re.IGNORECASE)
 # What a request goes on to tell: "…, btw I'm colour-blind".
 _ASIDE = re.compile(
@@ -122,18 +128,18 @@ def _clauses(text: str, start: int, end: int) -> Iterator[Span]:
         yield trimmed(text, start, lead_in.end())
         start = trimmed(text, lead_in.end(), end)[0]
     if text[end - 1] == "?":
-        request = _REQUEST.search(text, start, end) or _RUN_ON_REQUEST.search(text, start, end)
+        request = next(filter(None, (each.search(text, start, end) for each in _REQUESTS)), None)
         if not request or not _stands_alone(text[start : request.start()]):
             yield start, end
             return
         yield from _clauses(text, start, request.start())
         yield request.end(), end
         return
-    aside = opens_a_request(text[start:end]) and _ASIDE.search(text, start, end)
+    aside = _ASIDE.search(text, start, end) if opens_a_request(text[start:end]) else None
     if aside and not _FRAMES.search(text, start, aside.start()):
         yield trimmed(text, start, aside.start())
         start = aside.end()
-    request = text[end - 1] not in ".!" and _UNMARKED_REQUEST.search(text, start, end)
+    request = None if text[end - 1] in ".!" else _UNMARKED_REQUEST.search(text, start, end)
     if request and _stands_alone(text[start : request.start()]):
         yield from _facts(text, start, request.start())
         yield request.end(), end

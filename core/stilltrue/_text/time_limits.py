@@ -35,7 +35,7 @@ _IS_A_STATE = re.compile(
     r"(?:on|off|in|at|away|out|home|busy|free|ill|sick|cover(?:ing)?|staying|visiting|crashing"
     r"|travell?ing|acting|subbing|substituting|standing in|filling in|looking after|minding"
     r"|\w+[ -]?sitting|working (?:from|remotely|late|nights))"
-    r"|\b(?:closed|shut|down|frozen)(?= (?:for \w+ )?$)|^\W*no \w+)\b"
+    r"|\b(?:closed|shut|down|frozen)(?= (?:for \w+ )?$)|^\W*no (?:\w+ing|\w+ for me))\b"
     r"(?:(?!\b(?:and|but|new|first|of|as|since|good|start\w*)\b)[^,;.]){0,40}? $",
     re.IGNORECASE,
 )
@@ -48,13 +48,14 @@ _ORDERS = re.compile(
 # "I didn't know until June" is over already, and "from Monday until Friday" comes round again.
 _NO_LIMIT = re.compile(
     r"\b(?:was|were|did|had)(?:n['’]?t)?\b|\b(?:i|we) (?!need)\w+ed\b"
-    r"|\b(?:never|every|each|(?<!working )from|usually|always)\b",
+    r"|\b(?:never|every|each|usually|always)\b"
+    r"|\b(?<!working )from (?!home\b|my |(?:\w+ ){1,2}office\b)",
     re.IGNORECASE,
 )
 _GOES_ON = re.compile(r" (?:an?|per|each|every|now|already|so far)\b", re.IGNORECASE)
 # "I'm on metformin for six months" is how many people say that they have been.
 _LONGEST_STATE = timedelta(weeks=9)
-# "I'm not paid until the 25th" may be so every month.
+# "I don't get paid until the 25th" may be so every month.
 _NOT_BEFORE = re.compile(r"\b(?:not|\w+n['’]t|dont|isnt|arent|doesnt)\b", re.IGNORECASE)
 _FURTHER_OFF = re.compile(
     r"\b(?:years?|after|following|every|each|(?:of the|a) month\b"
@@ -154,5 +155,5 @@ def _day_of_month(when: str, at: datetime) -> datetime | None:
     if not (found := re.match(rf"{_DAY_OF_A_MONTH}(?! (?:floor|grade|week|time|of)\b)", when)):
         return None
     day = int(found["day"])
-    midnight = {"hour": 0, "minute": 0, "second": 0, "microsecond": 0}
-    return at.replace(**midnight) + relativedelta(months=day < at.day, day=day, days=1)
+    midnight = at.replace(hour=0, minute=0, second=0, microsecond=0)
+    return midnight + relativedelta(months=day < at.day, day=day, days=1)

@@ -12,7 +12,7 @@ from stilltrue._text import work_talk
 from stilltrue._text.calls import is_call_line
 from stilltrue._text.grammar import About, parse
 from stilltrue._text.output import output_spans
-from stilltrue._text.requests import sets_a_task
+from stilltrue._text.requests import SHORT_REQUEST, sets_a_task
 from stilltrue._text.sentences import Span, joined_spans, overlap
 from stilltrue._text.time_limits import time_limit
 from stilltrue._text.voices import borrowed_spans
@@ -27,7 +27,6 @@ WORTH_KEEPING_IF_OF_ONESELF = 0.28
 _SURELY_A_CHANGE = 0.7
 _REPORT_CHARACTERS = 2_000
 _MOST_FROM_BULK = 5
-_SHORT_REQUEST = 200
 _CLEAR_ASIDE = 0.6
 
 _REPORTABLE = word_set(
@@ -147,7 +146,7 @@ def _unread(episode: StoredEpisode) -> list[Span]:
 def _has_an_occasion(episode: StoredEpisode, unread: list[Span]) -> bool:
     """Whether it is a short message that sets a task, or hands over another's words."""
     own = len(episode.text) - sum(end - start for start, end in unread)
-    is_short = episode.role == "user" and own <= _SHORT_REQUEST
+    is_short = episode.role == "user" and own <= SHORT_REQUEST
     return is_short and (bool(unread) or sets_a_task(episode.text))
 
 

@@ -20,7 +20,7 @@ from stilltrue._storage.records import FullClaim, StoredClaim, StoredLink
 from stilltrue._storage.view import View
 from stilltrue.records import Episode, Link, Reading
 
-_VERSION = "4"  # raise it with any change to the rules or weights that changes a result
+_VERSION = "5"  # raise it with any change to the rules or weights that changes a result
 _CLAIMS_PER_LOCK = 64
 _MOST_REMATCHED = 20
 _TURNS = 2  # back to the speaker's own last one

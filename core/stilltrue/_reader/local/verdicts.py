@@ -27,6 +27,7 @@ _SURE_ENOUGH = 0.03
 _LIKENESS_LIFT, _USUAL_LIKENESS = 2.8, 0.4
 _SIGNAL_LIFT, _USUAL_SIGNAL = 1.5, 0.65
 _FIGURE_LIFT = 1.9
+_LEAST_LIFT = 0.7
 REPEATS_FROM = 0.8
 MAY_REPEAT = 0.45
 _SHORT_PAIR_WORDS = 16
@@ -74,9 +75,9 @@ def seconded(change: float, verdict: Verdict) -> float:
 
 
 def with_circumstances(change: float, earlier: FullClaim, later: FullClaim, cosine: float) -> float:
-    """Raises the odds for what the pointer underrates, as far as a doubt and no further.
+    """Moves the odds into or out of doubt, by what the pointer makes too little of.
 
-    That is a stated change in a like matter, and a figure given in answer where one was held.
+    That is a stated change, a like matter, and a figure given in answer where one was held.
     """
     is_a_new_figure = later.features.answers and _FIGURE.search(earlier.text)
     lift = math.exp(
@@ -84,8 +85,11 @@ def with_circumstances(change: float, earlier: FullClaim, later: FullClaim, cosi
         + _SIGNAL_LIFT * (later.features.changes - _USUAL_SIGNAL)
         + _FIGURE_LIFT * bool(is_a_new_figure and _GIVES_A_FIGURE.search(later.text))
     )
+    lift = max(lift, _LEAST_LIFT)  # a change may be implied, with no sign of either
     lifted = change * lift / (change * lift + 1 - change)
-    return max(change, min(lifted, (DOUBTS_FROM + SURE_FROM) / 2))
+    if change >= SURE_FROM:
+        return change
+    return min(max(lifted, min(change, READ_TOGETHER_FROM)), (DOUBTS_FROM + SURE_FROM) / 2)
 
 
 def by_pointing(
