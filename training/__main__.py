@@ -3,11 +3,9 @@
 import argparse
 import random
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from stilltrue import Memory
 from stilltrue._models import deberta
 from stilltrue._models.embedder import CheckedEmbedder
 from stilltrue._models.local import WEIGHTS, LocalModels, load_arrays
@@ -17,7 +15,7 @@ from training import data
 from training.data import Pair
 from training.fit_heads import fit_heads
 from training.lessons import Lessons
-from training.lives import lives
+from training.lives import histories, lives
 from training.strangers import Statements
 
 # From and to, in each pass.
@@ -115,18 +113,17 @@ def _later_pass(adapter: dict[str, np.ndarray], lessons: Lessons, number: int) -
 
 
 def train_relevance(public_data: Path) -> None:
-    """The chances are calibrated on a third of the lives, with a lens that hasn't seen those."""
-    from training.fit_relevance import fit_chances, fit_lens, fit_overviews
+    """The chances are calibrated on lives that the lens has not yet seen."""
+    from training.fit_relevance import fit_chances, fit_lasting, fit_lens, fit_overviews
 
-    every, path = lives(), WEIGHTS / "relevance.npz"
+    every, written, path = lives(), histories(), WEIGHTS / "relevance.npz"
     unseen = every[::3]
-    overviews = fit_overviews(every)
-    np.savez_compressed(
-        path, **fit_lens([life for life in every if life not in unseen]), **overviews
-    )
-    with TemporaryDirectory() as folder, Memory(folder) as memory:
-        chances = fit_chances(memory, unseen, public_data)
-    np.savez_compressed(path, **fit_lens(every), **overviews, **chances)
+    seen = [life for life in every if life not in unseen]
+    overviews = fit_overviews(every, written)
+    np.savez_compressed(path, **fit_lens(seen), **overviews, **fit_lasting(seen, written[::2]))
+    chances = fit_chances(unseen, written, public_data)
+    lens = fit_lens(every + [each.as_life() for each in written])
+    np.savez_compressed(path, **lens, **overviews, **fit_lasting(every, written), **chances)
 
 
 if __name__ == "__main__":

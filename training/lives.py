@@ -1,5 +1,6 @@
-"""Reads the lives in `asked/`: what people told, and the later messages to which it matters."""
+"""Reads the written lives: what people told, and the later messages to which it matters."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,3 +39,29 @@ def lives() -> list[Life]:
                 parts = _ANSWER.fullmatch(said)
                 found[-1].told.append(Told(parts["text"], parts["question"], tuple(later)))
     return found
+
+
+@dataclass(frozen=True)
+class History:
+    """A life in whole conversations, in the format of the benchmarks' lives."""
+
+    messages: list[dict]
+    questions: list[dict]
+
+    def words_needed(self, question: dict | None = None) -> list[tuple[int, str]]:
+        """Positions and words, for one question or all. Outdated ones lead to what holds now."""
+        asked = [question] if question else self.questions
+        return [(n, words) for q in asked for n, words in q.get("true", []) + q.get("outdated", [])]
+
+    def as_life(self) -> Life:
+        life = Life(unrelated=[q["ask"] for q in self.questions if not self.words_needed(q)])
+        for position, message in enumerate(self.messages):
+            later = (q["ask"] for q in self.questions if position in dict(self.words_needed(q)))
+            if message["role"] == "user":
+                life.told.append(Told(message["content"], later=tuple(later)))
+        return life
+
+
+def histories() -> list[History]:
+    lines = (FOLDER.parent / "histories.jsonl").read_text(encoding="utf-8").splitlines()
+    return [History(each["messages"], each["questions"]) for each in map(json.loads, lines)]

@@ -185,11 +185,24 @@ def test_overview_questions(known):
     for query, wanted in [
         ("what do u know about me", ["nurse", "Graz", "sesame"]),
         ("Who am I?", ["nurse", "Graz"]),
+        ("paint a picture of the person you've been talking to", ["nurse", "Graz"]),
+        ("write a short bio of me", ["nurse", "Graz"]),
         ("Give me a rundown of my health", ["sesame", "sertraline"]),
         ("ok where were we?", ["roof"]),
     ]:
         text = known.recall(query, budget=170).text
         assert all(words in text for words in wanted), (query, text)
+
+
+def test_a_summary_of_how_something_went_is_no_overview(known):
+    text = known.recall("In what order did I bring up the parts of the shed? Sum it up.").text
+    assert "shed" in text and "# Profile" not in text
+
+
+def test_the_brief_tells_a_fact_without_the_request_that_carried_it(ana):
+    ana.observe("I work as a dental hygienist, so what stretches would help my neck?")
+    ana.observe("Which bus goes to the airport?", thread="later")
+    assert "hygienist" in (text := ana.brief().text) and "stretches" not in text
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """What bears on a query, as learnt from written lives. `training/` fits it."""
 
+import math
+
 import numpy as np
 
 from stilltrue._models.vectors import Vectors, unit
@@ -15,12 +17,21 @@ class Relevance:
         hidden = np.maximum(np.einsum("ij,j->i", own["inward"], query) + own["inward_bias"], 0)
         return unit(query + np.einsum("ij,j->i", own["outward"], hidden) + own["outward_bias"])
 
-    def wants_an_overview(self, query: Vectors) -> bool:
-        return bool(self._arrays["overview"] @ query + self._arrays["overview_bias"] > 0)
+    def wants_an_overview(self, query: Vectors) -> float:
+        return self._probability("overview", query)
+
+    def lasting(self, statement: Vectors) -> float:
+        """The probability that it will be needed again, unlike an anecdote or a remark."""
+        return self._probability("lasting", statement)
 
     def chances(self, evidence: Vectors) -> Vectors:
         """For each row, the probability that its memory matters."""
         own = self._arrays
+        units = np.einsum("ij,kj->ik", evidence, own["to_units"]) + own["units_bias"]
         logits = np.einsum("ij,j->i", evidence, own["weights"]) + own["bias"]
+        logits += np.einsum("ik,k->i", np.maximum(units, 0), own["of_units"])
         chances: Vectors = 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
         return chances
+
+    def _probability(self, head: str, encoding: Vectors) -> float:
+        return 1 / (1 + math.exp(-self._arrays[head] @ encoding - self._arrays[f"{head}_bias"][0]))

@@ -14,6 +14,7 @@ class Overview(Enum):
     RESUMPTION = "resumption"
 
 
+LONGEST_OVERVIEW = 300
 _RESUMES = re.compile(
     r"\bwhere (?:were|was) (?:we|i)\W*$|\b(?:leave|left) (?:it |things )?off\b"
     r"|\bwhere (?:did|had) we (?:get to|got to|stop)\b|\bpick (?:it |things )?up (?:from )?where\b"
@@ -36,6 +37,9 @@ _SUMS_UP = re.compile(
     r"|\bwhere (?:do |does )?(?:things|we|i|(?:my|our|the) [\w ]{1,30}) stands?\b"
     r"|\bwhere (?:are we|am i) (?:at|with|on)\b|\bremind me of (?:the|my|our) [\w ]{1,20} and\b"
     r"|\bhow(?:['’]?s| is| are) (?:my|our) [\w ]{1,30} (?:looking|going|coming along)\b"
+    r"|\b(?:describe|explain) (?:how )?(?:my|our) [\w ]{1,25} (?:to|for) (?:an?|some\w+|the) "
+    r"|\bbrief (?:an?|the|my|our) [\w ]{1,30} (?:on|about)\b|\bhand-?over (?:note|doc|summary)"
+    r"|\b(?:bio|biography|portrait) (?:of|about|for) (?:me|myself|us)\b"
     r"|\bwhat should (?:a|an|someone|any\w*|the|my|our) [\w ]{0,30}\bknow about\b",
     re.IGNORECASE,
 )
@@ -84,7 +88,7 @@ _ADVICE = re.compile(
 
 
 def overview_asked(query: str) -> Overview | None:
-    if len(query) > 300 or "\n" in query:
+    if len(query) > LONGEST_OVERVIEW or "\n" in query:
         return None  # "Summarise this for me:" with the text to work on
     if _RESUMES.search(query):
         return Overview.RESUMPTION
@@ -130,3 +134,8 @@ def stands_alone(query: str) -> bool:
 
 def asks_advice(query: str) -> bool:
     return bool(_ADVICE.search(query))
+
+
+def may_be_an_order(query: str) -> bool:
+    """Whether it is neither a question nor a few search terms."""
+    return query.count(" ") > 2 and "?" not in query and not _LOOKS_UP.match(query)

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import takewhile
 
 from stilltrue._beliefs import values
+from stilltrue._beliefs.strikes import struck_words
 from stilltrue._recall import standing
 from stilltrue._recall.asking import Overview
 from stilltrue._recall.cues import Cues
@@ -46,14 +47,17 @@ _OF_DOMAIN = {
     "tech": word_set("tool device decision"),
     "food": word_set("diet allergy"),
 }
-WORTH_TELLING = 1.8
+WORTH_TELLING = 2.0
 ALWAYS = 8.0
 STILL_OPEN = 6.0
 LAST_WORDS = 6.5
 LEFT_TO_DO = 8.0
 RESUMING = 4.0
-TOPIC_WEIGHT = 9.0
-DOMAIN_WEIGHT = 5.0
+LASTING_WEIGHT = 3.5
+REVISED = 1.5
+BEARING_WEIGHT = 17.0
+ECHO_SHARE = 0.3
+DOMAIN_WEIGHT = 2.5
 ANOTHER_OF_ITS_KIND = 0.5
 _EACH_KIND = 12
 _MOST_VALUES = 8
@@ -83,9 +87,12 @@ _INTENDS = re.compile(
 _LISTED = re.compile(r"[-*•] |\d+[.)] ")
 
 
-def brief(view: View, cues: Cues, quoter: Quoter, moment: datetime) -> list[Entry]:
-    """With a `cues.topic`, what is closest to that leads."""
+def brief(
+    view: View, cues: Cues, quoter: Quoter, moment: datetime, hits: Iterable[int]
+) -> list[Entry]:
+    """What bears on the query leads, if there is one. `hits` are the claims that it found."""
     keys = {key for each in _WEIGHTS for key in view.newest(f"attribute:{each}", _EACH_KIND)}
+    keys.update(hits)
     view.prefetch(map(episode_key_of, keys))
     always = [
         *standing.held_instructions(view, cues.asker),
@@ -99,12 +106,12 @@ def brief(view: View, cues: Cues, quoter: Quoter, moment: datetime) -> list[Entr
     scored = [(stored, *_placed(view, cues, stored, always, moment)) for stored in facts.values()]
     entries, kinds = [], Counter[tuple[str, str]]()
     for stored, section, parts in sorted(scored, key=lambda each: -sum(each[2].values())):
-        if parts["profile"] < WORTH_TELLING and not cues.topic:
+        if parts["profile"] + parts["bearing"] / 2 < WORTH_TELLING:
             continue
         kind = stored.claim.attribute, section
         parts["variety"] = -ANOTHER_OF_ITS_KIND * kinds[kind] * (0.3 if cues.topic else 1)
         kinds[kind] += 1
-        entries.append(quoter.belief(stored, parts))
+        entries.append(quoter.belief(stored, parts, briefly=section is Section.PROFILE))
         entries[-1].section = section
     if not cues.topic:
         entries += _values(view, quoter)
@@ -121,8 +128,14 @@ def _placed(
     weight = sum(
         share * _WEIGHTS.get(name, 0.0 if name == "none" else 3.0) for name, share in shares.items()
     )
+    telling = weight * (1 + claim.confidence) / 4 + LASTING_WEIGHT * cues.lasting(view, stored)
+    # What the user was asked for, or has since revised, matters to them.
+    is_revised = features.answers or struck_words(view, stored.belief_id, moment)
+    # Sounding like the request for an overview is no reason to be in one.
+    bearing = cues.bearing(view, stored) - ECHO_SHARE * cues.likeness(view, stored)
     parts = {
-        "profile": weight * (0.5 + claim.confidence / 2) - 1.5 * (stored.role != "user"),
+        "profile": telling + REVISED * bool(is_revised) - 2 * (stored.role != "user"),
+        "bearing": BEARING_WEIGHT * bearing * (cues.overview is Overview.SUMMARY),
         "strength": 0.5 * min(len(view.beliefs[stored.belief_id]) - 1, 2),
         "recency": 0.5 / (1 + days / 60),
     }
@@ -144,8 +157,6 @@ def _placed(
             for domain, share in cues.domains.items()
             for kinds in [_OF_DOMAIN.get(domain, frozenset())]
         )
-        parts["profile"] /= 2
-        parts["meaning"] = TOPIC_WEIGHT * (cues.likeness(view, stored) + cues.bearing(view, stored))
         parts["attribute"] = DOMAIN_WEIGHT * fit
     return section, parts
 

@@ -8,13 +8,16 @@ from datetime import datetime
 from stilltrue._messages import Message
 from stilltrue._models.heads import Heads
 from stilltrue._models.local import LocalModels
+from stilltrue._models.relevance import Relevance
 from stilltrue._models.vectors import Vectors
 from stilltrue._recall.asking import (
+    LONGEST_OVERVIEW,
     Overview,
     asks_advice,
     asks_why,
     gathers,
     looks_up,
+    may_be_an_order,
     overview_asked,
     stands_alone,
     takes_steps,
@@ -34,6 +37,8 @@ from stilltrue._text.words import content_stems, identifiers, words
 
 _MOST_CHARACTERS = 2_000
 _SHORT_TOPIC = 4
+_SURELY_ASKED = 0.7
+_LIKELY_AN_OVERVIEW, _SURELY_AN_OVERVIEW = 0.45, 0.75
 _ASSISTANTS_WORDS = re.compile(
     r"\b(?:did|had|have) you (?:\w+ )?(?:say|said|tell|told|give|gave|given|write|wrote|recommend"
     r"|suggest|mention|advise|propose|list|share|provide|explain|send|sent|come up)"
@@ -97,6 +102,7 @@ class Cues:
     between_people: bool = False
     encoding: Vectors | None = None
     sought: Vectors | None = None
+    relevance: Relevance | None = None
 
     @property
     def is_of_another(self) -> bool:
@@ -112,6 +118,11 @@ class Cues:
 
     def bearing(self, view: View, stored: StoredClaim) -> float:
         return _cosine(view, stored, self.sought)
+
+    def lasting(self, view: View, stored: StoredClaim) -> float:
+        if self.relevance is None or stored.key not in view.encodings:
+            return 0.5
+        return self.relevance.lasting(view.encodings[stored.key])
 
 
 def _cosine(view: View, stored: StoredClaim, vector: Vectors | None) -> float:
@@ -188,15 +199,22 @@ def with_meaning(cues: Cues, encoding: Vectors, models: LocalModels) -> Cues:
     is_request = not (cues.about_the_past or is_of_another) or asks_advice(cues.query)
     topic = topic_of(cues.query)
     is_plain = not (cues.overview or cues.speakers or cues.periods or cues.identifiers)
-    is_short = len(topic.split()) <= _SHORT_TOPIC and not cues.context
-    if is_plain and is_short and models.relevance.wants_an_overview(encoding):
+    is_plain &= not gathers(cues.query)
+    is_short = len(cues.query) <= LONGEST_OVERVIEW and "\n" not in cues.query and not cues.context
+    least = _SURELY_AN_OVERVIEW if cues.looks_up or cues.gathers else _LIKELY_AN_OVERVIEW
+    if is_plain and is_short and models.relevance.wants_an_overview(encoding) >= least:
         cues = replace(cues, overview=Overview.SUMMARY, topic=topic, sets_a_task=False)
+    # An order may open with any verb.
+    is_an_order = reading.modality["asked"] >= _SURELY_ASKED and may_be_an_order(cues.query)
+    if is_an_order and not (cues.about_the_past or cues.overview or cues.speakers or cues.role):
+        cues = replace(cues, sets_a_task=True)
     return replace(
         cues,
         attributes=reading.attribute.above(0.1),
         needs={name: share for name, share in domains.items() if share >= 0.15 and is_request},
         domains={} if is_of_another else domains,
         encoding=encoding,
+        relevance=models.relevance,
         sought=encoding if is_of_another else models.relevance.sought(encoding),
     )
 

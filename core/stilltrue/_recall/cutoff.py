@@ -1,7 +1,9 @@
 """Stops a context where relevance does, by each memory's calibrated chance of mattering."""
 
 import math
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -10,7 +12,9 @@ from stilltrue._models.relevance import Relevance
 from stilltrue._models.vectors import Vectors
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.entry import Entry, is_standing
-from stilltrue.records import Kind
+from stilltrue._text.requests import sets_a_task
+from stilltrue._text.words import content_stems
+from stilltrue.records import Kind, Status
 
 # With a memory this likely to matter, memory knows the subject, and a line needs little.
 KNOWS = 0.15
@@ -19,6 +23,7 @@ WORTH_A_LINE = 0.015
 LOOSER = 8
 BESIDE_THE_BEST = 0.08
 LINKED, BESIDE = 1.0, 2.0  # scores lent by a good hit: the next step of a question of several
+WITHIN_THE_PERIOD = 2.0
 SAID_SINCE = 3
 SHARES_WORDS = 2.5
 ANCHORED = 7.0
@@ -30,9 +35,14 @@ UNLIKELY = "unlikely to matter"
 _ASKED_FOR = frozenset(["instruction", "safety", "identifier", "alias", "profile", "latest"])
 _PARTS = (
     *("meaning", "bearing", "keywords", "attribute", "preference", "subject"),
-    *("neighbours", "link", "thread", "length", "question", "speaker", "date", "bulk"),
+    *("neighbours", "link", "thread", "length", "question", "speaker", "bulk"),
 )
 _SMALLEST_SEEN = 40
+_OPENING = 200
+_RULES = re.compile(
+    r"\b(?:always|never|every|must|rule|no one|nobody|nothing|only)\b", re.IGNORECASE
+)
+_OF_ONESELF = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
 _FOUND_BY = [_PARTS.index(name) for name in ("meaning", "keywords", "neighbours", "link")]
 
 
@@ -46,19 +56,41 @@ def weighed(entries: Sequence[Entry]) -> list[Entry]:
 
 def evidence(entries: Sequence[Entry], cues: Cues, size: int) -> Vectors:
     """A row for each entry: its own signals, the best that any has, and what the query is like."""
+    asked = content_stems(cues.subject)
     parts = np.array([[each.parts.get(name, 0.0) for name in _PARTS] for each in entries])
-    scores = np.array([[each.score, bool(each.beliefs), each.role != "user"] for each in entries])
+    kinds = np.array([_kind_of_line(each, asked) for each in entries])
     # What states no belief has no `bearing`, so the other signals weigh differently there.
-    own = np.hstack([parts, scores, parts[:, _FOUND_BY] * (1 - scores[:, 1:2])])
-    best = [*parts[:, :3].max(axis=0), scores[:, 0].max()]
+    own = np.hstack([parts, kinds, parts[:, _FOUND_BY] * (1 - kinds[:, 1:2])])
+    best = [*parts[:, :4].max(axis=0), kinds[:, 0].max()]
     query = [
         *best,
         cues.role == "user",
         cues.sets_a_task,
         cues.gathers,
+        cues.looks_up,
+        cues.is_impersonal,
+        max(cues.domains.values(), default=0.0),
+        math.log(1 + len(asked)),
         math.log(max(size, _SMALLEST_SEEN)),
     ]
     return np.hstack([own, np.tile(query, (len(own), 1))]).astype(np.float32)
+
+
+def _kind_of_line(entry: Entry, asked: frozenset[str]) -> list[float]:
+    return [
+        entry.score - entry.parts.get("date", 0.0),
+        bool(entry.beliefs),
+        entry.role != "user",
+        entry.lasting,
+        entry.status is not Status.CURRENT or bool(entry.struck),
+        *_wording(entry.text[:_OPENING]),
+        len(asked & content_stems(entry.note)) / len(asked) if entry.note and asked else 0.0,
+    ]
+
+
+@lru_cache(maxsize=4_096)
+def _wording(text: str) -> tuple[bool, bool, bool]:
+    return sets_a_task(text), bool(_RULES.search(text)), bool(_OF_ONESELF.search(text))
 
 
 def cut(entries: Sequence[Entry], cues: Cues, size: int, relevance: Relevance) -> None:
@@ -91,6 +123,7 @@ def cut(entries: Sequence[Entry], cues: Cues, size: int, relevance: Relevance) -
         parts = entry.parts
         is_lent = parts.get("link", 0.0) >= LINKED or parts.get("neighbours", 0.0) >= BESIDE
         follows = is_known and is_lent and (entry.role == "user" or cues.role != "user")
+        follows |= is_loose and parts.get("date", 0.0) >= WITHIN_THE_PERIOD
         shares_words = not is_known and chance and parts.get("keywords", 0.0) >= SHARES_WORDS
         if chance < least and not (follows or shares_words or entry in later):
             entry.omit_because = entry.omit_because or UNLIKELY

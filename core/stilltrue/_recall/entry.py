@@ -46,6 +46,7 @@ class Entry:
     at: datetime | None = None
     until: datetime | None = None
     note: str | None = None
+    lasting: float = 0.0  # the chance that what it states will ever be needed
     guess: float | None = None  # its chance, where nothing is likely to answer the question
     omit_because: str | None = None
     label: str | None = None

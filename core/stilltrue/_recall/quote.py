@@ -25,6 +25,7 @@ _SHORTEST_REMAINDER_WORDS = 4
 _ECHOED_WITHIN = 2
 _BESIDE = {Status.CURRENT: [Status.EXPIRED], Status.CONTESTED: [Status.EXPIRED, Status.CURRENT]}
 _HOLLOW = content_stems(" ".join(EMPTY))
+_OWN_SUBJECT = re.compile(r"(?:i|im|ive|we|my|our)\b", re.IGNORECASE)
 _SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
 
 
@@ -49,15 +50,23 @@ class Quoter:
         claims = self._view.claims_in(episode.key)
         return [each for each in claims if overlap(each.claim.span, span)]
 
-    def belief(self, stored: StoredClaim, parts: Parts, *, in_full: bool = False) -> Entry:
-        """In its whole sentence, unless the rest of that can't be shown beside it."""
+    def belief(
+        self, stored: StoredClaim, parts: Parts, *, in_full: bool = False, briefly: bool = False
+    ) -> Entry:
+        """In its whole sentence, unless the rest of that can't be shown beside it.
+
+        `briefly` leaves out the rest anyway, if the belief's own words make a sentence.
+        """
         episode = self._view.episodes[stored.episode_key]
         span, claims = stored.claim.span, [stored]
         around = sentences(episode, span) or [span]
         start, end = min(span[0], around[0][0]), max(span[1], around[-1][1])
         options = [(lead_in(episode, start), end), (start, end)]
         is_alone = len(self._view.claims_of[episode.key]) == 1
-        if len(episode.text) <= (_QUOTED_IN_FULL if in_full else _QUOTED_WHOLE * is_alone):
+        if briefly:
+            is_a_sentence = span[0] == start or _OWN_SUBJECT.match(episode.text, span[0])
+            options.insert(0, (lead_in(episode, span[0] if is_a_sentence else start), span[1]))
+        elif len(episode.text) <= (_QUOTED_IN_FULL if in_full else _QUOTED_WHOLE * is_alone):
             options.insert(0, trimmed(episode.text, 0, len(episode.text)))
         for option in () if episode.faded else options:
             within = self.claims_within(episode, option)
@@ -140,7 +149,7 @@ class Quoter:
                     (waiting if self.status(other) is Status.SUPERSEDED else found).append(other)
         return [each for each in found if self.is_known(each)]
 
-    def relatives(self, stored: StoredClaim) -> list[StoredClaim]:
+    def relatives(self, stored: StoredClaim, *, with_strikers: bool = True) -> list[StoredClaim]:
         """What must be read with it: its successor or rival, a later word, and what strikes it."""
         status = self.status(stored)
         if status is Status.SUPERSEDED:
@@ -151,7 +160,7 @@ class Quoter:
                 found += [doubting, *self.successors(doubting)]
         else:
             found = list(self._linked(stored, Relation.APART, later_only=True))
-        striking = [by for _, by in strikers(self._view, stored.belief_id)]
+        striking = [by for _, by in strikers(self._view, stored.belief_id) if with_strikers]
         return list(dict.fromkeys([*self._held(found, stored)[-1:], *self._held(striking, stored)]))
 
     def _held(self, found: list[StoredClaim], beside: StoredClaim) -> list[StoredClaim]:

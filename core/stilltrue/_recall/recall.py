@@ -165,7 +165,7 @@ class Recaller:
             made_by, dimensions = settings.embedder(connection)
         probe, vector = Probe(dimensions or 1), None
         if not cues.query:
-            return cues, probe
+            return replace(cues, relevance=self.models.relevance), probe
         try:
             self.embedder.require(made_by)
             vector, probe.baseline = query_vector(self.embedder, cues), self.embedder.baseline

@@ -28,7 +28,7 @@ from stilltrue._storage.view import View
 from stilltrue._text.emotion import emotional_weight
 from stilltrue._text.lexicon import GROWS
 from stilltrue._text.ranges import RANGE
-from stilltrue._text.requests import is_a_request, sets_a_task
+from stilltrue._text.requests import SHORT_REQUEST, is_a_request, sets_a_task
 from stilltrue._text.sentences import Span
 from stilltrue._text.words import content_stems
 from stilltrue.records import Kind, Status
@@ -39,7 +39,7 @@ OUTDATED_COST = 1.0
 _OF_ONESELF = re.compile(r"\b(?:i|we)(?:['’]?(?:m|ve|re)| (?:am|are|have|had|was|\w+ed))\b", re.I)
 _SAME_TASK = 0.85
 _SHORT_LINE = 30
-_CLOSE = 10.0
+_ON_THE_TOPIC = 4.0
 _SURE_OF_ATTRIBUTE = 0.5
 # A belief that is most of its passage stands for it.
 _STANDS_FOR = 0.8
@@ -100,17 +100,19 @@ def select(
     for stored in known:
         held = STRENGTH_WEIGHT * strength(view, [stored], moment)
         parts = {**beliefs[stored.key], "strength": held}
-        entries.append(quoter.belief(stored, parts, in_full="succeeds a hit" in parts))
+        briefly = cues.sets_a_task and _is_another_task(view, view.episodes[stored.episode_key], 0)
+        in_full = "succeeds a hit" in parts
+        entries.append(quoter.belief(stored, parts, in_full=in_full, briefly=briefly))
     if cues.overview:
-        # The search finds talk about the asking too, so only the facts among its hits count.
+        # The search finds talk about the asking too, so of what states no belief few hits count.
         entries = [
             each
             for each in (entries if cues.topic else ())
-            if each.kind is Kind.BELIEF or (not each.beliefs and each.score > _CLOSE)
+            if not each.beliefs and each.parts.get("keywords", 0.0) > _ON_THE_TOPIC
         ]
         for entry in entries:
             entry.section = Section.PROFILE
-        entries += brief(view, cues, quoter, moment)
+        entries += brief(view, cues, quoter, moment, beliefs)
     outdated += [view.claims[key] for key in beliefs if view.claims[key].status is Status.RETRACTED]
     return _finished(view, cues, quoter, entries, outdated, moment)
 
@@ -155,10 +157,10 @@ def _live_hits(
         episode = view.episodes.get(episode_key_of(key))
         if episode is None or not cues.admits(episode):
             continue
-        if cues.sets_a_task and _is_another_task(view, episode, matches.meaning.get(key, 0.0)):
-            continue
         if key in view.claims:
             claims[key] = parts
+        elif cues.sets_a_task and _is_another_task(view, episode, matches.meaning.get(key, 0.0)):
+            continue
         elif not is_claim(key) and not episode.faded and number_of(key) < len(episode.passages):
             passages[key] = parts
     return passages, claims
@@ -166,8 +168,10 @@ def _live_hits(
 
 def _is_another_task(view: View, episode: StoredEpisode, cosine: float) -> bool:
     """How one poem was to be written is no guide to the next, and nor is the poem."""
-    if episode.key in view.claims_of or cosine >= _SAME_TASK:
+    if cosine >= _SAME_TASK:
         return False
+    if episode.key in view.claims_of:  # its beliefs may still come, without the rest
+        return len(episode.text) <= SHORT_REQUEST and sets_a_task(episode.text)
     if episode.role == "user":
         tells = episode.name or _OF_ONESELF.search(episode.text)
         return sets_a_task(episode.text) or (is_a_request(episode.text) and not tells)
@@ -202,7 +206,7 @@ def _finished(
             continue
         if (
             cues.sets_a_task
-            and not entry.parts.get("meaning")
+            and not (entry.parts.get("meaning") or entry.kind is Kind.BELIEF)
             and _is_another_task(view, episode, 0)
         ):
             continue
@@ -215,6 +219,7 @@ def _finished(
             entry.parts = {**entry.parts, "emotion": EMOTION_WEIGHT * feeling}
         claims = view.claims_in(episode.key) if entry.beliefs else ()
         stated = [each for each in claims if each.belief_id in entry.beliefs]
+        entry.lasting = max((cues.lasting(view, each) for each in stated), default=0.0)
         if entry.status is Status.SUPERSEDED and not cues.about_the_past:
             if stated and all(_was_replaced(quoter, each) for each in stated):
                 entry.omit_because = "replaced, and the question is about today"
@@ -226,11 +231,12 @@ def _finished(
         is_lapsed = entry.status is Status.EXPIRED and has_expired(episode, moment)
         if is_lapsed and not cues.about_the_past:
             entry.omit_because = "expired, and the question is about today"
+        is_brief = entry.section is Section.PROFILE
         entry.companions = tuple(
-            quoter.belief(relative, {"relative": entry.score}, in_full=True)
+            quoter.belief(relative, {"relative": entry.score}, in_full=True, briefly=is_brief)
             for each in stated
             if view.links.get(each.key) or len(view.beliefs[each.belief_id]) > 1
-            for relative in quoter.relatives(each)
+            for relative in quoter.relatives(each, with_strikers=not is_brief)
             if relative.episode_key != episode.key
             and cues.admits(view.episodes[relative.episode_key])
         )
