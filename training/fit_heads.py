@@ -35,7 +35,7 @@ def fit_heads(
     for head in HEADS:
         labelled = [row for row, example in enumerate(examples) if head in example.labels]
         inputs = sparse.hstack([dense[labelled], WORDS_SCALE[head] * words[labelled]], "csr")
-        model = LogisticRegression(C=INVERSE_PENALTY[head], max_iter=60, tol=3e-4)
+        model = LogisticRegression(C=INVERSE_PENALTY[head], max_iter=300, tol=1e-4)
         model.fit(inputs, [examples[row].labels[head] for row in labelled])
         model.coef_[:, dense.shape[1] :] *= WORDS_SCALE[head]
         arrays[head] = model.classes_.astype(str)

@@ -28,6 +28,7 @@ _IDLE_NEGATIVES = 64
 _PADDING = (0, 40, 150)
 _NETWORKS, _UNITS, _STEPS = 4, 16, 1_500
 _LEAST_SPREAD = 0.5
+_RARE = 0.001
 _START = datetime(2025, 1, 6, 9, tzinfo=UTC)
 
 
@@ -173,6 +174,8 @@ def fit_network(inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> 
     import torch
     from torch.nn import functional
 
+    lowest, highest = np.quantile(inputs, [_RARE, 1 - _RARE], axis=0)
+    inputs = np.clip(inputs, lowest, highest)
     # A signal that is rare here would otherwise be blown up, where it does occur.
     mean, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), _LEAST_SPREAD)
     x, y, w = (
@@ -202,6 +205,8 @@ def fit_network(inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> 
     last = np.vstack([matrix for matrix, _ in outwards]) / _NETWORKS
     direct = last[:, : x.shape[1]].sum(axis=0) / spread
     return {
+        "lowest": lowest,
+        "highest": highest,
         "to_units": to_units,
         "units_bias": np.concatenate([bias for _, bias in inwards]) - to_units @ mean,
         "of_units": last[:, x.shape[1] :].ravel(),

@@ -44,7 +44,7 @@ _FRAMES = {
 _SAME_WORD = {"kid": "child", "children": "child", "favorit": "favourit", "color": "colour"}
 # What `words` drops, or takes for a stopword: "C++", "€5", "vitamin D".
 _SIGNS = re.compile(r"[+#$€£¥%<>]|(?<!\w)-(?=\d)|(?<= )(?!I\b)[A-Z]{1,2}\b")
-_SHOWS_A_TRAIT = word_set("trait habit hobby skill")
+_SHOWS_A_TRAIT = word_set("trait habit hobby skill condition")
 
 
 def same_gist(one: FullClaim, other: FullClaim, names: Collection[str] = ()) -> bool:

@@ -27,6 +27,8 @@ class Relevance:
     def chances(self, evidence: Vectors) -> Vectors:
         """For each row, the probability that its memory matters."""
         own = self._arrays
+        # Beyond the values that it was fitted on, a network's answer is arbitrary.
+        evidence = np.clip(evidence, own["lowest"], own["highest"])
         units = np.einsum("ij,kj->ik", evidence, own["to_units"]) + own["units_bias"]
         logits = np.einsum("ij,j->i", evidence, own["weights"]) + own["bias"]
         logits += np.einsum("ik,k->i", np.maximum(units, 0), own["of_units"])

@@ -32,6 +32,8 @@ _SLIGHT = word_set("event expense detail measure none")
 _PASSES_WITHIN = timedelta(days=7)
 _RECURS = re.compile(r"\b(?:every|each|from|starting|(?:on|by) \w+day)\b", re.IGNORECASE)
 _ARRANGED = re.compile(r"\b(?:am|is|are) \w+ing (?:on|this|next|tomorrow)\b", re.IGNORECASE)
+# Unless something past is told too, whose date it may be.
+_WILL = re.compile(r"^(?!.*\b(?:\w+ed|was|were|had|said|told|got)\b).*(?:\bwill|['’]ll) ", re.I)
 _TO_DO = re.compile(r"\b(?:to|must|due|deadline|gotta|goal|list)\b", re.IGNORECASE)
 _LASTING_ASIDE = re.compile(r", (?:who|which|whose)\b[^,]+, ", re.IGNORECASE)
 # "I have two now, so I might sell one": the doubt is of what follows, and not of the two.
@@ -169,7 +171,7 @@ def timing(
     """Since when a statement holds, when it lapses, and its relative date spelt out."""
     ahead = modality is not Modality.ASSERTED or attribute in ("schedule", "task", "goal")
     is_arranged = bool(_ARRANGED.search(text))
-    periods = find_periods(text, at, future=ahead or is_arranged)
+    periods = find_periods(text, at, future=ahead or is_arranged or bool(_WILL.search(text)))
     passes = at + _PASSES_WITHIN if modality is Modality.PASSING else None
     if not periods:
         return None, passes, None

@@ -36,7 +36,7 @@ _PERSON = re.compile(
     r"|(?:(?<=\bwith )|(?<=\bmet )|(?<=\bcalled )|(?<=\bnamed )|(?<=\bhired )|(?<=, ))"
     r"(?P<named>[A-Z][a-z]+(?: [A-Z][a-z]+)?)\b"
     r"|\b(?P<subject>[A-Z][a-z]+(?: [A-Z][a-z]+)?)"
-    r"(?= (?:is|was|has|had|said|says|\w{3,}(?:ed|s))\b)"
+    r"(?= (?:is|was|has|had|said|says|\w{3,}(?:ed|s(?= )))\b)"
 )
 _NO_NAME = STOPWORDS | OPENERS | CALENDAR | TITLES | word_set("thanks everyone nobody life things")
 _WOMEN = word_set("""

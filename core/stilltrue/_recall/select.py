@@ -86,7 +86,9 @@ def select(
             start, end = _what_matters(episode, (start, end), cues)
         found, in_its_place = _passage_or_beliefs(quoter, episode, (start, end), parts)
         for stored in quoter.claims_within(episode, (start, end)) if cues.topic else in_its_place:
-            _raise_to(beliefs, stored.key, parts)
+            _raise_to(beliefs, stored.key, _earned(parts, stored.claim.text, cues))
+        for piece in found if in_its_place else ():
+            piece.parts = _earned(parts, piece.text, cues)
         entries += found
         room -= min(end - start, _LONGEST_CHARGED)
 
@@ -95,7 +97,8 @@ def select(
     ]
     for stored in outdated:
         for successor in quoter.successors(stored):
-            _raise_to(beliefs, successor.key, {"succeeds a hit": total(beliefs[stored.key])})
+            # The cut-off judges by the parts, so it needs those that found the predecessor.
+            _raise_to(beliefs, successor.key, {**beliefs[stored.key], "succeeds a hit": 0.01})
     known = [view.claims[key] for key in beliefs if quoter.is_known(view.claims[key])]
     for stored in known:
         held = STRENGTH_WEIGHT * strength(view, [stored], moment)
@@ -146,6 +149,13 @@ def _passage_or_beliefs(
             return [], claims
     found = quoter.passage(episode, span, claims, parts)
     return found, [] if len(found) == 1 and len(found[0].text) == length else claims
+
+
+def _earned(parts: Parts, piece: str, cues: Cues) -> Parts:
+    """A piece of a passage takes no credit for words that are in another piece."""
+    if content_stems(cues.subject).isdisjoint(content_stems(piece)):
+        return {name: score for name, score in parts.items() if name != "keywords"}
+    return parts
 
 
 def _live_hits(

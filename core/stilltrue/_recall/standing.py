@@ -39,7 +39,7 @@ _HAZARDS = {
     "allergy": {"food": 1.0, "health": 0.7, "beauty": 0.3, "pets": 0.3, "lodging": 0.15},
     "diet": {"food": 0.5},
     "medication": {"health": 1.0, "food": 0.15},
-    "condition": {"health": 0.7, "fitness": 0.4, "food": 0.2},
+    "condition": {"health": 0.7, "fitness": 0.4, "food": 0.2, "travel": 0.2, "lodging": 0.2},
 }
 
 

@@ -75,11 +75,14 @@ class Uses:
             if not self._used and not self._saver:
                 return
             earlier, self._saver = self._saver, None
-        # On a thread, so that a store that doesn't answer can't hold up closing.
+        # On a thread, so that a store that doesn't answer can't hold up closing. One that is
+        # getting through many scopes can.
         last = threading.Thread(target=self._save, name="stilltrue", daemon=True)
         last.start()
         for thread in filter(None, (earlier, last)):
-            thread.join(_CLOSE_SECONDS)
+            left = None
+            while thread.is_alive() and left != (left := len(self._used)):
+                thread.join(_CLOSE_SECONDS)
 
     def _save(self) -> None:
         try:

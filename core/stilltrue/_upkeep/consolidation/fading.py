@@ -31,6 +31,7 @@ _STANDING = word_set("taste favourite hobby habit diet trait goal")
 _MOVING = 0.7
 _TURNS_AROUND = 20
 _LEAST_KNOWN_WORDS = 0.4
+_A_SENTENCE = 5  # words
 _CODE = re.compile(r"[{}=_\\]|://|\w\(\)")
 
 
@@ -74,6 +75,8 @@ def _is_personal(statement: str, encoding: Vectors, heads: Heads) -> bool:
 def _is_foreign(statement: str, heads: Heads) -> bool:
     """The heads read English, so what they can't read gets the benefit of the doubt."""
     said = words(statement)
+    if len(said) >= _A_SENTENCE and STOPWORDS.isdisjoint(said):
+        return True  # the heads have met some foreign words too
     known = sum(word in STOPWORDS or word in heads.common_words for word in said)
     return known < _LEAST_KNOWN_WORDS * len(said)
 
