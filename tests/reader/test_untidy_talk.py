@@ -31,6 +31,9 @@ def say(ana, clock):
         "---------- Forwarded message ----------\nI moved to Paris last week.",
         "A customer sent this. Hi, I moved to Paris last week.",
         "I had the oddest dream. I moved to Paris last week.",
+        'How should I grade this answer: "I moved to Paris last week"',
+        "For drama class, the script says: I moved to Paris last week.",
+        "ok, you be the landlord and i practise. I moved to Paris last week.",
     ],
 )
 def test_borrowed_words_are_kept_and_not_believed(ana, say, borrowed):
@@ -203,6 +206,52 @@ def outdated(scope, words):
 def test_a_short_answer_takes_its_meaning_from_the_question(ana, say, first, old, talk):
     say(first, talk)
     assert outdated(ana, old) and statuses(ana)[talk[-1]] == "current"
+
+
+@pytest.mark.parametrize(
+    ("first", "old", "question", "answer"),
+    [
+        (
+            "I charge 45 an hour for tutoring.",
+            "45",
+            "Shall I put 45 an hour on the invoice?",
+            "55, it went up in spring. The parents were told.",
+        ),
+        (
+            "Our backups are kept for 30 days.",
+            "30",
+            "That depends on retention. Is it still 30 days?",
+            "90, the auditors made a fuss about it",
+        ),
+        (
+            "My landlord is Mr Okoye.",
+            "Okoye",
+            "Should I address the letter to Mr Okoye?",
+            "He sold the building. Mrs Lindqvist now",
+        ),
+    ],
+)
+def test_a_value_that_is_turned_down_is_no_longer_current(ana, say, first, old, question, answer):
+    say(first, [asked(question), answer])
+    assert outdated(ana, old) and f"{answer} (asked: " in ana.recall(first).text
+
+
+@pytest.mark.parametrize(
+    ("first", "question", "answer"),
+    [
+        ("I have 2 daughters.", "Shall I book the table for 2?", "no, 6, the in-laws are coming"),
+        ("My sister Maria is a vet.", "Should I send the photos to Maria?", "no, to Tom"),
+        ("I charge 45 an hour.", "Shall I put 45 an hour on the invoice?", "yes, for 3 hours"),
+    ],
+)
+def test_turning_down_an_offer_leaves_the_facts_in_it_alone(ana, say, first, question, answer):
+    say(first, [asked(question), answer])
+    assert statuses(ana)[first] == "current"
+
+
+def test_a_weekday_after_will_is_the_coming_one(ana, say, clock):
+    say("My neighbour Oda will be 92 on Friday.")
+    assert "(6 June 2025)" in ana.recall("How old is Oda?").text
 
 
 def test_a_short_answer_is_shown_with_its_question_until_that_is_erased(ana, say):

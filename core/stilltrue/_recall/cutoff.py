@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from heapq import nlargest
 from itertools import islice
 
 import numpy as np
@@ -25,6 +26,7 @@ BESIDE_THE_BEST = 0.08
 LINKED, BESIDE = 1.0, 2.0  # scores lent by a good hit: the next step of a question of several
 WITHIN_THE_PERIOD = 2.0
 SAID_SINCE = 3
+LEADING = 0
 SHARES_WORDS = 2.5
 ANCHORED = 7.0
 # Without one, it needs more, and more again where the request isn't about the user.
@@ -119,12 +121,14 @@ def cut(entries: Sequence[Entry], cues: Cues, size: int, relevance: Relevance) -
         is_answered = any(each.kind is Kind.VALUE for each in entries)
         least = WORTH_INTERRUPTING if cues.is_impersonal or is_answered else WORTH_A_GUESS
     later = _said_since(judged, chances) if is_known else []
+    leading = nlargest(LEADING, judged, key=lambda each: each.score)
     for entry, chance in zip(judged, chances.tolist(), strict=True):
         parts = entry.parts
         is_lent = parts.get("link", 0.0) >= LINKED or parts.get("neighbours", 0.0) >= BESIDE
         follows = is_known and is_lent and (entry.role == "user" or cues.role != "user")
         follows |= is_loose and parts.get("date", 0.0) >= WITHIN_THE_PERIOD
         shares_words = not is_known and chance and parts.get("keywords", 0.0) >= SHARES_WORDS
+        follows |= is_known and entry in leading
         if chance < least and not (follows or shares_words or entry in later):
             entry.omit_because = entry.omit_because or UNLIKELY
         entry.guess = chance if cues.looks_up and not is_known else None

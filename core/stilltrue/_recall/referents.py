@@ -29,9 +29,11 @@ _LEANS_BACK = re.compile(
     r"|were|one|will|means)\b|['’]s))\b",
     re.IGNORECASE,
 )
+_OF_ONESELF = re.compile(rf"{_OPENS_WITH}(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
 _PRONOUN = re.compile(r"\b(?:(she|her|shes)|he|his|him|hes)\b", re.IGNORECASE)
+_ROLE = "|".join(sorted(ROLES, key=len, reverse=True))
 _PERSON = re.compile(
-    rf"\b(?i:(?:my|our) (?:\w+ )??(?P<role>{'|'.join(sorted(ROLES, key=len, reverse=True))})\b)"
+    rf"\b(?i:(?:my|our) (?:\w+ )??(?P<role>{_ROLE})\b(?! (?:{_ROLE})\b))"
     r"(?:,? (?:is |called |named )*(?:Dr\.? |Mrs? )?[A-Z][a-z]+)?"
     r"|(?:(?<=\bwith )|(?<=\bmet )|(?<=\bcalled )|(?<=\bnamed )|(?<=\bhired )|(?<=, ))"
     r"(?P<named>[A-Z][a-z]+(?: [A-Z][a-z]+)?)\b"
@@ -71,7 +73,8 @@ def lead_in(episode: StoredEpisode, start: int) -> int:
 
 def question_answered(view: View, episode: StoredEpisode, *, is_answer: bool) -> str | None:
     """It isn't stored with the answer, so that erasing it leaves no copy."""
-    is_short = episode.text.count(" ") < _SHORT_ANSWER_WORDS and "?" not in episode.text
+    most = _SHORT_ANSWER_WORDS * (1 if episode.name or _OF_ONESELF.match(episode.text) else 2)
+    is_short = episode.text.count(" ") < most and "?" not in episode.text
     if len(view.voices) < 2 or not (is_answer or is_short):
         return None
     for turn in view.beside(episode, -1, 1):

@@ -33,7 +33,7 @@ from stilltrue._text.sentences import Span
 from stilltrue._text.words import content_stems
 from stilltrue.records import Kind, Status
 
-EMOTION_WEIGHT = 1.5
+EMOTION_WEIGHT = 2.0
 STRENGTH_WEIGHT = 0.2
 OUTDATED_COST = 1.0
 _OF_ONESELF = re.compile(r"\b(?:i|we)(?:['’]?(?:m|ve|re)| (?:am|are|have|had|was|\w+ed))\b", re.I)

@@ -22,7 +22,9 @@ _NOT_AN_END = re.compile(
 _QUESTION_WORDS = 18
 # People leave the question mark off.
 _ASKS = re.compile(
-    r"\?\W*$|\b(?:(?:did|do|have|are) you|who|what|which|where|when|how)\b[^.!]*$", re.IGNORECASE
+    r"\?\W*$|\b(?:(?:did|do|have|are) (?:you|u)|(?:is|are) (?:it|that|we|they) still|who|what|which"
+    r"|where|when|how)\b[^.!]*$",
+    re.IGNORECASE,
 )
 
 

@@ -30,6 +30,7 @@ _ANOTHERS = (
     r"(?: (?:me|us|back|this|in|the following)\b[^:\n]{0,40})?\W*$"
     r"|(?:sample|example|test|dummy|mock) (?:\w+ )?(?:sentence|text|input|data|message|review)s?"
     r"|(?:clue|riddle|(?:exam|practice|quiz) (?:scenario|question|case)|word problem)\b"
+    r"|(?:card|worksheet|textbook|script|cue|template) (?:says|reads)\W*$"
     r"|(?:narrator|protagonist|character|villain|hero(?:ine)?) (?:says|thinks|speaks)\W*$"
 )
 _ASKED = r"(?:^|[,.!?;] |\b(?:please|pls|plz|you|u|to|and|now|just|also|me) )"
@@ -42,7 +43,8 @@ _LEAD_ENDS = re.compile(r":(?=\s)|\n")
 _LONGEST_LEAD = 200
 _MAKES_BELIEVE = re.compile(
     r"(?:^|(?<=[.!?] )|(?<=\n))\W*(?:(?:ok|okay|so|now|please|let['’]?s),? )*"
-    r"(?:pretend|role-?play|in this role-?play|for this role-?play)\b",
+    r"(?:pretend|role-?play|in this role-?play|for this role-?play)\b"
+    r"|(?:^|(?<=[.,!?] ))(?:you|u) (?:be|play) (?:an?|the|my) (?=[^.!?]{1,60}\band i\b)",
     re.IGNORECASE,
 )
 _DREAMS = re.compile(
@@ -67,6 +69,11 @@ _SET_APART = re.compile(
 )
 _QUOTATION = re.compile(r"(?<!\w)[\"“][^\"“”]{12,}[\"”](?!\w)")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur|i)\b")
+_OWN_SAYING = re.compile(
+    r"\b(?:(?:my|our) (?:\w+ ){0,2}?\w+(?: is| was)?"
+    r"|(?:i|we) (?:\w+ )?(?:say|said|tell|told)[\w ]*)(?<!says)(?<!reads): *$",
+    re.IGNORECASE,
+)
 _SENTENCES = re.compile(r"[.!?] ")
 # A closing paragraph that turns to the assistant again.
 _RESUMES = re.compile(r"\n\s*\n(?=\W*(?:btw|by the way|for context|context|fyi)\b)", re.I)
@@ -82,7 +89,9 @@ def _introduced(text: str) -> Iterator[Span]:
         # In 'My motto is "I never fly"' the words are still the writer's.
         start, end = quotation.span()
         lead = _SENTENCES.split(text[max(0, start - _LONGEST_LEAD) : start])[-1]
+        is_handed_over = lead.rstrip().endswith(":") and not _OWN_SAYING.search(lead)
         is_own = _FIRST_PERSON.search(lead) and not _SENTENCES.search(quotation[0])
+        is_own = is_own and not is_handed_over
         if _FIRST_PERSON.search(quotation[0]) and not is_own:
             yield start, end
     if game := _MAKES_BELIEVE.search(text) or _DREAMS.search(text):

@@ -28,6 +28,7 @@ _SURELY_A_CHANGE = 0.7
 _REPORT_CHARACTERS = 2_000
 _MOST_FROM_BULK = 5
 _CLEAR_ASIDE = 0.6
+_AN_INSTRUCTION = 0.65
 
 _REPORTABLE = word_set(
     "event status decision amount expense schedule owner place plan address tool"
@@ -39,7 +40,8 @@ _LASTS = re.compile(
     re.IGNORECASE,
 )
 _IS_OR_HAS = re.compile(
-    r"\b(?:i|we)(?:['’]?m| am| are|['’]re) (?!\w+ing\b)|\b(?:i|we)(?:['’]?ve| have| use| live)\b",
+    r"\b(?:i|we)(?:['’]?m| am| are|['’]re) (?!\w+ing\b)|\b(?:i|we)(?:['’]?ve| have| use| live"
+    r"| work| charge| offer| sell| own)\b|\b(?:my|our) \w+ (?:is|are) (?:at|in|called|(?-i:[A-Z]))",
     re.IGNORECASE,
 )
 _UNREAL = word_set("hypothetical quoted past asked")
@@ -81,6 +83,11 @@ _ACTION_REPORT = re.compile(
     r"(?: (?:just|now|also|already|successfully|gone ahead and))* "
     r"(?!(?:not|learn|mention|us|hop|enjoy|lov|lik|need|design|train|want|wonder|interest)ed\b)"
     r"(?:\w{2,}ed|sent|paid|set|put|made|chose|chosen|sold|bought|rebuilt|reset)\b",
+    re.IGNORECASE,
+)
+# The "I" and "we" that follow are the user's, or nobody's.
+_A_DRAFT = re.compile(
+    r"\bhere(?:['’]s| is) (?:an?|the|your) (?:\w+ ){0,2}?(?:draft|template|sample|poem|story)\b",
     re.IGNORECASE,
 )
 _ABOUT_THE_USER = re.compile(r"^\W*(?:the )?(?:user|customer|you|your)\b", re.IGNORECASE)
@@ -140,7 +147,8 @@ def _unread(episode: StoredEpisode) -> list[Span]:
         # What a tool did is said at one end. Between them is what it fetched.
         fetched = episode.passages[1:-1]
         return joined_spans([*output_spans(episode.text), *fetched])
-    return output_spans(episode.text)
+    draft = [(found.end(), len(episode.text)) for found in _A_DRAFT.finditer(episode.text)]
+    return joined_spans([*output_spans(episode.text), *draft])
 
 
 def _has_an_occasion(episode: StoredEpisode, unread: list[Span]) -> bool:
@@ -206,7 +214,7 @@ def _is_worth_keeping(
         return modality.best not in ("hypothetical", "quoted")
     if episode.role != "user":
         return stated >= WORTH_KEEPING and attribute.best in _REPORTABLE
-    if attribute.best == "instruction" and not _INSTRUCTS.search(text):
+    if attribute["instruction"] >= _AN_INSTRUCTION and not _INSTRUCTS.search(text):
         return False  # a mistaken instruction would go into every context
     is_of_oneself = _OF_ONESELF.search(text) and not _TO_ANOTHER.search(text)
     if is_of_oneself and modality.best not in _UNREAL:

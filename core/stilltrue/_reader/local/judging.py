@@ -84,7 +84,9 @@ def _pointed(
         second = seconds.get(_texts(pair))
         change = verdicts.seconded(pointing.change, second) if second else pointing.change
         change = verdicts.with_circumstances(change, claim, pair.later.claim, pair.cosine)
-        if _are_unrelated_choices(pair, texts[1]):  # a step less sure
+        if pair.is_turned_down:
+            change = verdicts.turned_down(change)
+        elif _are_unrelated_choices(pair, texts[1]):  # a step less sure
             pointed = pointed._replace(is_clear=False)
             change = change if change >= verdicts.SURE_FROM else change * verdicts.DOUBTS_FROM
         found.append((pair, verdicts.by_pointing(pair.earlier, pair.later, change, pointed)))

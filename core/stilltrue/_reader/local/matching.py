@@ -46,6 +46,7 @@ class Pairing:
     score: float = 0.0
     may_repeat: bool = False
     may_outdate: bool = False
+    is_turned_down: bool = False  # the later was asked to confirm the earlier's value, and didn't
 
     @property
     def keys(self) -> tuple[int, int]:

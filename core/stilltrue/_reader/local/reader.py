@@ -1,7 +1,7 @@
 """The default reader: it extracts claims, matches them with others, and has the pairs judged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from stilltrue._beliefs.rivalry import OUTDATING
@@ -14,7 +14,7 @@ from stilltrue._reader.local.judging import judged
 from stilltrue._reader.local.matching import Pairing, may_bear, pairings
 from stilltrue._reader.local.owners import of_one_customer, unless_ambiguous
 from stilltrue._reader.local.passages import Passage, passage_around, turns_before
-from stilltrue._reader.local.replies import Reply, short_reply
+from stilltrue._reader.local.replies import Reply, short_reply, values_in
 from stilltrue._storage.ledger.statements import in_chunks
 from stilltrue._storage.records import FullClaim, StoredClaim, StoredLink
 from stilltrue._storage.view import View
@@ -115,6 +115,9 @@ class LocalReader:
             return pairings(views, claim, encoding, self.models.heads.rarity, is_other)
 
         found = around(new, reply.encoding if reply else known.pending.encodings[new.key])
+        for position, pair in enumerate(found):
+            if reply and reply.turns_down & values_in(pair.earlier.claim.text):
+                found[position] = replace(pair, may_outdate=True, is_turned_down=True)
         if reply and reply.corrects:
             episode = known.episodes[new.claim.message]
             found += [

@@ -28,6 +28,7 @@ _LIKENESS_LIFT, _USUAL_LIKENESS = 2.8, 0.4
 _SIGNAL_LIFT, _USUAL_SIGNAL = 1.5, 0.65
 _FIGURE_LIFT = 1.9
 _LEAST_LIFT = 0.7
+_TURNED_DOWN_LIFT = 8.0
 REPEATS_FROM = 0.8
 MAY_REPEAT = 0.45
 _SHORT_PAIR_WORDS = 16
@@ -41,6 +42,13 @@ _CORRECTS = re.compile(
     r"|actually was|make that)\b",
     re.IGNORECASE,
 )
+_ONLY_A_NEW_NAME = re.compile(r"[^,;]*\bre(?:nam|brand)ed\b(?:(?! and )[^,;])*", re.IGNORECASE)
+_NAMES = re.compile(r"\b(?:call|(?:re|code)?name|known as)", re.IGNORECASE)
+_UNCHANGED = re.compile(
+    r"^(?!.*\b(?:but|except|only|just|apart)\b).*\b(?:did|has|have)(?: not|n['’]?t) changed?\b",
+    re.I,
+)
+_NUMBER = re.compile(r"\d+")
 _REASONS = {Signal.CHANGE: "a change was stated", Signal.END: "an end was stated"}
 
 
@@ -92,6 +100,12 @@ def with_circumstances(change: float, earlier: FullClaim, later: FullClaim, cosi
     return min(max(lifted, min(change, READ_TOGETHER_FROM)), (DOUBTS_FROM + SURE_FROM) / 2)
 
 
+def turned_down(change: float) -> float:
+    """Asked to confirm a value, the user gave another. That may be for once, so it is a doubt."""
+    lifted = change * _TURNED_DOWN_LIFT / (change * _TURNED_DOWN_LIFT + 1 - change)
+    return max(change, min(lifted, (DOUBTS_FROM + SURE_FROM) / 2))
+
+
 def by_pointing(
     earlier: StoredClaim, later: StoredClaim, change: float, pointed: Pointed
 ) -> StoredLink | None:
@@ -100,6 +114,10 @@ def by_pointing(
 
     # One of two namesakes can still take a post from the other.
     is_a_post = earlier.claim.attribute == later.claim.attribute == "owner"
+    if _renames(later.claim) and not _NAMES.search(earlier.claim.text):
+        return None  # all else that was said of it stays true
+    if _UNCHANGED.search(later.claim.text) and _has_no_new_figure(earlier.claim, later.claim):
+        return None
     if are_each_their_own(earlier, later) or (_are_of_two(earlier, later) and not is_a_post):
         return None
     if _is_an_entry(earlier.claim) and _is_an_entry(later.claim):
@@ -137,6 +155,14 @@ def warily(earlier: StoredClaim, later: StoredClaim, verdict: Verdict) -> Stored
     is_rival = one.subject == two.subject and two.signal is Signal.CHANGE and rival_names(one, two)
     change = 1.0 if is_rival else change
     return by_pointing(earlier, later, change, Pointed(is_clear=is_plain))
+
+
+def _has_no_new_figure(earlier: FullClaim, later: FullClaim) -> bool:
+    return set(_NUMBER.findall(later.text)) <= set(_NUMBER.findall(earlier.text))
+
+
+def _renames(claim: FullClaim) -> bool:
+    return bool(claim.features.aliases and _ONLY_A_NEW_NAME.fullmatch(claim.text))
 
 
 def _are_of_two(earlier: StoredClaim, later: StoredClaim) -> bool:
