@@ -26,7 +26,7 @@ BESIDE_THE_BEST = 0.08
 LINKED, BESIDE = 1.0, 2.0  # scores lent by a good hit: the next step of a question of several
 WITHIN_THE_PERIOD = 2.0
 SAID_SINCE = 3
-LEADING = 0
+LEADING = 6  # by score: the learnt chance alone never drops these
 SHARES_WORDS = 2.5
 ANCHORED = 7.0
 # Without one, it needs more, and more again where the request isn't about the user.
