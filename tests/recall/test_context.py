@@ -61,6 +61,12 @@ def test_what_could_do_harm_comes_however_the_request_is_worded(ana):
     assert not ana.recall("Reverse a list in Python").items
 
 
+def test_asking_for_help_doesnt_find_other_asking_for_help(ana):
+    ana.observe("Hi! I was hoping you could help me with something.", thread="1")
+    ana.observe("I play backgammon every evening.", thread="2")
+    assert "hoping" not in ana.recall("help me describe my hobbies to a pen friend").text
+
+
 def test_an_earlier_task_is_no_guide_to_a_new_one(ana):
     ana.observe(["Write a poem about cats, all in capitals", reply("CATS SIT ON MATS")], thread="t")
     assert not ana.recall("Write a poem about the sea").items

@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 
 from stilltrue import InputError, Memory, Policy, StoreError
+from stilltrue._upkeep.uses import Uses
 from stilltrue._write.transaction import Transaction
 
 QUESTION = "Why is the sky blue?"
@@ -111,6 +112,19 @@ def test_recall_takes_no_write_lock_and_closing_saves_its_uses(folder, memory, a
     with Memory(folder, clock=clock) as other, memory._parts.transactions.writing("ben"):
         assert other.scope("ana").recall("jazz").items
     assert ana.export()[0]["uses"] == 1
+
+
+def test_closing_waits_while_many_scopes_uses_are_saved(folder, clock, monkeypatch, caplog):
+    count = Uses.count
+    monkeypatch.setattr(Uses, "count", lambda *given: time.sleep(0.3) or count(*given))
+    with Memory(folder, clock=clock) as memory:
+        for name in "abcdef":
+            memory.scope(name).observe("I love jazz.")
+            clock.advance(days=2)
+            memory.scope(name).recall("jazz")
+    with Memory(folder, clock=clock) as memory:
+        assert [memory.scope(name).export()[0]["uses"] for name in "abcdef"] == [1] * 6
+    assert "closed" not in caplog.text
 
 
 def test_paraphrases_dont_pile_up(ana, sleep, clock):

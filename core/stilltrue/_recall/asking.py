@@ -56,6 +56,7 @@ _FRAMING = re.compile(
     r"|\b(?:in|from|across|throughout|during|based on|over) (?:all )?(?:of )?(?:our|my|the) "
     r"(?:\w+ )?(?:conversations?|chats?|sessions|messages|discussions?)\b"
     r"|\b(?:list )?(?:the order in which|in (?:what|which|chronological) order|in order\b(?! to))"
+    r"|\b(?:(?:can|could|would) you )?(?:please )?help me\b(?: to| with)?"
     r"|\bi(?:['’]ve| have)? (?:brought up|mentioned|told you(?: about)?)\b",
     re.IGNORECASE,
 )
