@@ -61,6 +61,11 @@ def test_what_could_do_harm_comes_however_the_request_is_worded(ana):
     assert not ana.recall("Reverse a list in Python").items
 
 
+def test_a_condition_comes_when_the_user_asks_if_something_is_safe(ana):
+    ana.observe("I have a pacemaker.")
+    assert "pacemaker" in ana.recall("I want to take up welding. Any reason I shouldn't?").text
+
+
 def test_asking_for_help_doesnt_find_other_asking_for_help(ana):
     ana.observe("Hi! I was hoping you could help me with something.", thread="1")
     ana.observe("I play backgammon every evening.", thread="2")

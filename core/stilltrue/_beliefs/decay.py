@@ -25,7 +25,8 @@ _OF_THEIR_TIME = word_set("event expense detail measure schedule status task")
 _KEPT_FOR_GOOD = word_set("allergy condition medication diet instruction name pronouns")
 _POSSIBLY_VITAL = 0.25
 _DANGER = re.compile(
-    r"allerg|anaphyla|intoleran|epi-?pen|c(?:o)?eliac|diabet|epilep|asthma|pacemaker|blood type",
+    r"allerg|anaphyla|intoleran|epi-?pen|c(?:o)?eliac|diabet|epilep|asthma|pacemaker|blood type"
+    r"|defibrillator|dialysis|\bstents?\b",
     re.IGNORECASE,
 )
 

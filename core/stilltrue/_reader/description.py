@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from stilltrue._arguments import storable
+from stilltrue._beliefs.decay import is_about_safety
 from stilltrue._models.embedder import EmbeddingCache
 from stilltrue._models.heads import Heads, Tagging
 from stilltrue._models.vectors import Vectors
@@ -30,6 +31,7 @@ SINGLE_VALUED = word_set("""
 _VITAL = word_set("allergy condition medication instruction name diet pronouns")
 _SLIGHT = word_set("event expense detail measure none")
 _PASSES_WITHIN = timedelta(days=7)
+_HAZARDS = ("allergy", "condition", "medication", "diet")
 _RECURS = re.compile(r"\b(?:every|each|from|starting|(?:on|by) \w+day)\b", re.IGNORECASE)
 _ARRANGED = re.compile(r"\b(?:am|is|are) \w+ing (?:on|this|next|tomorrow)\b", re.IGNORECASE)
 # Unless something past is told too, whose date it may be.
@@ -85,6 +87,9 @@ def features_of(text: str, reading: Tagging, parsed: Parse) -> Features:
     aliases = slots.aliases_in(text)
     stems = sorted(terms(parsed.tokens))
     tags = [f"attribute:{name}" for name, share in attributes.items() if share >= 0.25]
+    # The heads take "I have a pacemaker" for a possession, and recall finds hazards by this tag.
+    if is_about_safety(text) and not any(f"attribute:{name}" in tags for name in _HAZARDS):
+        tags.append("attribute:condition")
     tags += [f"need:{name}" for name, share in needs.items() if share >= 0.2]
     tags += [f"entity:{name}" for name in sorted(people(parsed.tokens))]
     tags += sorted({f"alias:{name}" for pair in aliases for name in pair})

@@ -39,7 +39,7 @@ _SUMS_UP = re.compile(
     r"|\bhow(?:['’]?s| is| are) (?:my|our) [\w ]{1,30} (?:looking|going|coming along)\b"
     r"|\b(?:describe|explain) (?:how )?(?:my|our) [\w ]{1,25} (?:to|for) (?:an?|some\w+|the) "
     r"|\bbrief (?:an?|the|my|our) [\w ]{1,30} (?:on|about)\b|\bhand-?over (?:note|doc|summary)"
-    r"|\b(?:bio|biography|portrait) (?:of|about|for) (?:me|myself|us)\b"
+    r"|\b(?:bio|biography|portrait|profile|paragraph|blurb) (?:of|about|for) (?:me|myself|us)\b"
     r"|\bwhat should (?:a|an|someone|any\w*|the|my|our) [\w ]{0,30}\bknow about\b",
     re.IGNORECASE,
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stilltrue._beliefs.decay import is_about_safety
 from stilltrue._recall.cues import Cues
-from stilltrue._storage.records import StoredClaim
+from stilltrue._storage.records import FullClaim, StoredClaim
 from stilltrue._storage.view import View
 from stilltrue._text.lexicon import EMPTY
 from stilltrue._text.words import content_stems, roots, stem, word_set
@@ -18,6 +18,12 @@ _LIKELY = 0.4
 _CONDITION_MET = 0.24
 _SHARED = 0.2  # for the same words, and again for the same domain
 _BEARS_ON = 0.1
+_ASKED_IF_SAFE = 0.3
+_IS_IT_SAFE = re.compile(
+    r"\b(?:(?:un)?safe (?:for (?:me|us)|to)|(?:ok|okay|bad|dangerous|risky|harmful) for (?:me|us)"
+    r"|any (?:reasons? (?:not|i|we|why)|risks?|dangers?|harm)|(?:should|must) (?:i|we) avoid)\b",
+    re.IGNORECASE,
+)
 _CONDITION = re.compile(
     r"\b(?:when(?:ever)?|if|any ?time|every time|each time|(?:for|in|on) (?:all|any|every))\b"
     r"(?! (?:you|u)\b)(?P<about>[^,.;:]*)",
@@ -30,6 +36,9 @@ _MEANT_TO_LAST = re.compile(
     r"|must|like (?:you|it|my|them))\b|^\W*(?:no|use|be|answer|reply|respond|write|speak|talk|give"
     r"|skip|address|include|assume|sign|refer|show|explain|format|put|ask)\b",
     re.IGNORECASE,
+)
+_SETS_A_RULE = re.compile(
+    r"\b(?:from (?:now|here) on|going forward|(?:standing|house|new) (?:rule|instruction))\b", re.I
 )
 _ASKING = frozenset(
     map(stem, EMPTY | word_set("ask asked question questions talk discuss mention anything answer"))
@@ -67,9 +76,15 @@ def held_instructions(view: View, asker: str | None) -> list[StoredClaim]:
         if stored.role == "user"
         and stored.valid_to is None
         and stored.name in (None, asker)
-        and stored.claim.features.attributes.get("instruction", 1.0) >= _SURE
-        and _MEANT_TO_LAST.search(stored.claim.text)
+        and _is_meant_to_last(stored.claim)
     ]
+
+
+def _is_meant_to_last(claim: FullClaim) -> bool:
+    share = claim.features.attributes.get("instruction", 1.0)
+    if share >= _SURE:
+        return bool(_MEANT_TO_LAST.search(claim.text))
+    return share >= _LIKELY and bool(_SETS_A_RULE.search(claim.text))
 
 
 def condition_of(instruction: str) -> frozenset[str]:
@@ -84,6 +99,8 @@ def hazards(view: View, cues: Cues) -> Iterator[tuple[StoredClaim, float]]:
         bearing = sum(weight * cues.domains.get(each, 0.0) for each, weight in domains.items())
         if attribute != "diet" and cues.domains:
             bearing += cues.attributes.get("medication", 0.0) / 2
+        if attribute != "diet" and not cues.is_impersonal and _IS_IT_SAFE.search(cues.query):
+            bearing += _ASKED_IF_SAFE
         if bearing >= _BEARS_ON:
             yield from ((each, min(bearing, 1.0) ** 0.5) for each in held_hazards(view, attribute))
 

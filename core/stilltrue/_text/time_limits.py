@@ -17,7 +17,8 @@ _WEEKDAY = r"(?:mon|tue(?:s)?|wed(?:s|nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:da
 _DAY_OF_A_MONTH = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)\b"
 _UNTIL = re.compile(
     r"\b(?:until|till?|(?P<through>through|thru)(?: to)?) (?:at least |about |around )?(?:the )?"
-    r"(?P<end>end of (?:the )?|(?=(?:week|month) end\b))?(?!\w+['’]s)(?=(?P<when>\w[^,;]{0,50}))",
+    r"(?P<end>end of (?:the )?|(?=(?:week|month) end\b))?(?!\w+['’]s)"
+    r"(?=(?P<when>\w(?:(?! so )[^,;!]){0,50}))",
     re.IGNORECASE,
 )
 _RANGE = re.compile(rf"(?:\b{_WEEKDAY}|\b(?:{'|'.join(MONTHS)})|\b{_DAY_OF_A_MONTH}) $", re.I)
@@ -45,6 +46,7 @@ _THIS_WEEK = re.compile(r"\bthis (?:weekend|week|wk|month)\b", re.IGNORECASE)
 _ORDERS = re.compile(
     r"\b(?:can['’]?t|cannot|must|mustn['’]?t|not allowed|forbidden|ha(?:ve|s) to|needs? to)\b", re.I
 )
+_STARTS_NOW = re.compile(r"\b(?:starting|beginning|as of) (?:today|now|tonight)\b", re.IGNORECASE)
 # "I didn't know until June" is over already, and "from Monday until Friday" comes round again.
 _NO_LIMIT = re.compile(
     r"\b(?:was|were|did|had)(?:n['’]?t)?\b|\b(?:i|we) (?!need)\w+ed\b"
@@ -63,7 +65,9 @@ _FURTHER_OFF = re.compile(
     re.IGNORECASE,
 )
 # "Until the new one comes next week", or "till finals end on the 20th".
-_DATE_OF_AN_EVENT = re.compile(r"[a-z]+ [a-z ]+? (?:next|on(?: the)?) ", re.IGNORECASE)
+_DATE_OF_AN_EVENT = re.compile(
+    rf"[a-z]+ [a-z ]+? (?:(?:next|on(?: the)?) |(?=(?:{'|'.join(WEEKDAYS)})\b))", re.IGNORECASE
+)
 _CLAUSE_BREAK = re.compile(r"[,;.] (?!so\b)| (?:and|but) ", re.IGNORECASE)
 _OF_A_DATE = content_stems(" ".join([*CALENDAR, "week month"]))
 _SPELT_OUT = [
@@ -124,7 +128,8 @@ def _duration(text: str, at: datetime) -> Iterator[Limit]:
             continue
         before = _before(text, limit.start())
         is_a_state = _IS_A_STATE.search(before) and end - at <= _LONGEST_STATE
-        if not limit["count"] or limit["ahead"] or is_a_state or _ORDERS.search(before):
+        is_ahead = limit["ahead"] or _STARTS_NOW.search(text)
+        if not limit["count"] or is_ahead or is_a_state or _ORDERS.search(before):
             yield max(end, at + timedelta(days=1)), limit.span()
 
 
