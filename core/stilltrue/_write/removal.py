@@ -134,7 +134,7 @@ def unname(edits: Edits, forgotten: set[str], cuts: Mapping[int, Iterable[Span]]
             claim, subject="".join(kept([claim.subject])) or "someone", features=features
         )
 
-    named = [view.claims[key] for key, stems in subjects.items() if stems & gone]
+    named = [view.claims[key] for key in sorted(subjects) if subjects[key] & gone]
     edits.update_claims(
         [
             replace(s, claim=unnamed(s.claim), overruled=s.overruled and unnamed(s.overruled))
@@ -142,6 +142,5 @@ def unname(edits: Edits, forgotten: set[str], cuts: Mapping[int, Iterable[Span]]
         ]
     )
     reason = "only the forgotten words named its subject"
-    return [
-        Change(id=s.belief_id, action="unnamed", text=s.claim.text, reason=reason) for s in named
-    ]
+    texts = {stored.belief_id: stored.claim.text for stored in named}
+    return [Change(id=id, action="unnamed", text=text, reason=reason) for id, text in texts.items()]
