@@ -9,9 +9,9 @@ STORE := .demo/store
 
 demo: .venv-demo/installed
 	.venv-demo/bin/stilltrue import examples/conversation.jsonl --scope demo --store $(STORE)
-	.venv-demo/bin/stilltrue recall "Where do I live?" --scope demo --store $(STORE) --budget 150
-	.venv-demo/bin/stilltrue recall "What am I allergic to?" --scope demo --store $(STORE) --budget 150
-	.venv-demo/bin/stilltrue recall "What exercise do I do?" --scope demo --store $(STORE) --budget 150
+	.venv-demo/bin/stilltrue recall "Where do I live?" --scope demo --store $(STORE) --budget 400
+	.venv-demo/bin/stilltrue recall "What am I allergic to?" --scope demo --store $(STORE) --budget 400
+	.venv-demo/bin/stilltrue recall "What exercise do I do?" --scope demo --store $(STORE) --budget 400
 
 test: .venv/installed
 	.venv/bin/python -m pytest -q -rs

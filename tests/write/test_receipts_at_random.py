@@ -31,7 +31,7 @@ def ids(*groups):
     return {each.id for group in groups for each in group}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 1, 2, 28, 46, 388])
 def test_every_change_is_listed_and_every_preview_is_true(folder, clock, seed):
     chance, history = random.Random(seed), []
     with (

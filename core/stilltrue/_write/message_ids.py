@@ -63,7 +63,8 @@ def recognise(view: View, messages: Sequence[Message], texts: Sequence[str]) -> 
     # Words may have been cut from a stored message since, and then only its digest is as sent.
     wording = {each.digest: each.text for each in tail}
     sent = [(messages[i].role, messages[i].name, wording.get(digests[i], texts[i])) for i in kept]
-    held = [(each.role, each.name, each.text) for each in tail]
+    # Two that were sent alike must look alike, even if only one has been cut.
+    held = [(e.role, e.name, wording[e.digest] if e.digest else e.text) for e in tail]
     pairs = _aligned(sent, held)
     found = Resend({kept[i]: tail[j] for i, j in pairs})
     last_stored = max(found.stored, default=0)

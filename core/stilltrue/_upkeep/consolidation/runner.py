@@ -18,7 +18,7 @@ from stilltrue._upkeep.consolidation.merging import merge
 from stilltrue._upkeep.consolidation.promotion import promote
 from stilltrue._upkeep.consolidation.retention import delete_old
 from stilltrue._upkeep.consolidation.scope_pass import ScopePass
-from stilltrue._upkeep.consolidation.settling import settle
+from stilltrue._upkeep.consolidation.settling import disputed, note_freed, settle
 from stilltrue._upkeep.leases import Lease
 from stilltrue._upkeep.uses import Uses
 from stilltrue._write.transaction import Transactions
@@ -133,8 +133,11 @@ class Consolidator:
             dry_run=dry_run,
             keep_alive=keep_alive,
         )
+        were_disputed = disputed(one)
         for step in self._steps:
             step(one)
+        if one.changes:
+            note_freed(one, were_disputed)
         deleted = {change.id for change in one.changes if change.action == "deleted"}
         for episode in (each for each in used if each.id not in deleted):
             one.note(episode.id, "reinforced", episode.text, "recalled")

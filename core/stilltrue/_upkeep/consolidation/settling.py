@@ -58,8 +58,8 @@ _REASON = "the evidence favours one side"
 
 
 def settle(run: ScopePass) -> None:
+    contested = disputed(run)
     with run.reading() as view:
-        contested = {s.belief_id for s in view.claims.values() if s.status is Status.CONTESTED}
         winners = [id for id in sorted(contested) if any(beaten_by(view, id, run.now))]
         for id in winners if run.dry_run else ():
             for loser in beaten_by(view, id, run.now):
@@ -71,6 +71,21 @@ def settle(run: ScopePass) -> None:
                     _note(run, transaction.view, id, loser)
                     prefer(transaction, id, loser, _REASON, Author.CONSOLIDATION)
                 transaction.settle()
+
+
+def disputed(run: ScopePass) -> set[str]:
+    with run.reading() as view:
+        return {s.belief_id for s in view.claims.values() if s.status is Status.CONTESTED}
+
+
+def note_freed(run: ScopePass, were_disputed: set[str]) -> None:
+    """A belief that a step has merged or retired may have been in dispute with others, too."""
+    told = {word for change in run.changes for word in (change.id, *change.reason.split())}
+    with run.reading() as view:
+        for evidence in filter(None, map(view.evidence, sorted(were_disputed - told))):
+            if evidence[0].status is Status.CURRENT:
+                text = leading(evidence).claim.text
+                run.note(evidence[0].belief_id, "settled", text, "nothing disputes it any more")
 
 
 def _note(run: ScopePass, view: View, winner: str, loser: str) -> None:
