@@ -14,7 +14,7 @@ class Overview(Enum):
     RESUMPTION = "resumption"
 
 
-LONGEST_OVERVIEW = 300
+_LONGEST_OVERVIEW = 300
 _RESUMES = re.compile(
     r"\bwhere (?:were|was) (?:we|i)\W*$|\b(?:leave|left) (?:it |things )?off\b"
     r"|\bwhere (?:did|had) we (?:get to|got to|stop)\b|\bpick (?:it |things )?up (?:from )?where\b"
@@ -88,9 +88,14 @@ _ADVICE = re.compile(
 )
 
 
+def brings_a_text(query: str) -> bool:
+    """As "Summarise this for me:" does, which asks for no overview of memory."""
+    return len(query) > _LONGEST_OVERVIEW or "\n" in query
+
+
 def overview_asked(query: str) -> Overview | None:
-    if len(query) > LONGEST_OVERVIEW or "\n" in query:
-        return None  # "Summarise this for me:" with the text to work on
+    if brings_a_text(query):
+        return None
     if _RESUMES.search(query):
         return Overview.RESUMPTION
     return Overview.SUMMARY if _SUMS_UP.search(query) else None

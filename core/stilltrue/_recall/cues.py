@@ -11,10 +11,10 @@ from stilltrue._models.local import LocalModels
 from stilltrue._models.relevance import Relevance
 from stilltrue._models.vectors import Vectors
 from stilltrue._recall.asking import (
-    LONGEST_OVERVIEW,
     Overview,
     asks_advice,
     asks_why,
+    brings_a_text,
     gathers,
     looks_up,
     may_be_an_order,
@@ -200,7 +200,7 @@ def with_meaning(cues: Cues, encoding: Vectors, models: LocalModels) -> Cues:
     topic = topic_of(cues.query)
     is_plain = not (cues.overview or cues.speakers or cues.periods or cues.identifiers)
     is_plain &= not gathers(cues.query)
-    is_short = len(cues.query) <= LONGEST_OVERVIEW and "\n" not in cues.query and not cues.context
+    is_short = not (brings_a_text(cues.query) or cues.context)
     least = _SURELY_AN_OVERVIEW if cues.looks_up or cues.gathers else _LIKELY_AN_OVERVIEW
     if is_plain and is_short and models.relevance.wants_an_overview(encoding) >= least:
         cues = replace(cues, overview=Overview.SUMMARY, topic=topic, sets_a_task=False)

@@ -13,6 +13,7 @@ from stilltrue._models.relevance import Relevance
 from stilltrue._models.vectors import Vectors
 from stilltrue._recall.cues import Cues
 from stilltrue._recall.entry import Entry, is_standing
+from stilltrue._text.lexicon import ONESELF
 from stilltrue._text.requests import sets_a_task
 from stilltrue._text.words import content_stems
 from stilltrue.records import Kind, Status
@@ -44,7 +45,7 @@ _OPENING = 200
 _RULES = re.compile(
     r"\b(?:always|never|every|must|rule|no one|nobody|nothing|only)\b", re.IGNORECASE
 )
-_OF_ONESELF = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
+_OF_ONESELF = re.compile(rf"\b{ONESELF}", re.IGNORECASE)
 _FOUND_BY = [_PARTS.index(name) for name in ("meaning", "keywords", "neighbours", "link")]
 
 

@@ -11,7 +11,7 @@ from stilltrue._recall.rank import Parts
 from stilltrue._recall.referents import lead_in, person_meant, question_answered, sentences
 from stilltrue._storage.records import StoredClaim, StoredEpisode, worst
 from stilltrue._storage.view import View
-from stilltrue._text.lexicon import EMPTY
+from stilltrue._text.lexicon import EMPTY, ONESELF
 from stilltrue._text.quoting import locate
 from stilltrue._text.sentences import Span, overlap, trimmed
 from stilltrue._text.words import content_stems, roots, words
@@ -25,7 +25,7 @@ _SHORTEST_REMAINDER_WORDS = 4
 _ECHOED_WITHIN = 2
 _BESIDE = {Status.CURRENT: [Status.EXPIRED], Status.CONTESTED: [Status.EXPIRED, Status.CURRENT]}
 _HOLLOW = content_stems(" ".join(EMPTY))
-_OWN_SUBJECT = re.compile(r"(?:i|im|ive|we|my|our)\b", re.IGNORECASE)
+_OWN_SUBJECT = re.compile(ONESELF, re.IGNORECASE)
 _SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
 
 

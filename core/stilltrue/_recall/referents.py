@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from stilltrue._storage.records import StoredEpisode
 from stilltrue._storage.view import View
-from stilltrue._text.lexicon import CALENDAR, OPENERS, ROLES, TITLES
+from stilltrue._text.lexicon import CALENDAR, ONESELF, OPENERS, ROLES, TITLES
 from stilltrue._text.sentences import (
     PASSAGE_CHARACTERS,
     Span,
@@ -29,7 +29,7 @@ _LEANS_BACK = re.compile(
     r"|were|one|will|means)\b|['’]s))\b",
     re.IGNORECASE,
 )
-_OF_ONESELF = re.compile(rf"{_OPENS_WITH}(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
+_OF_ONESELF = re.compile(rf"{_OPENS_WITH}{ONESELF}", re.IGNORECASE)
 _PRONOUN = re.compile(r"\b(?:(she|her|shes)|he|his|him|hes)\b", re.IGNORECASE)
 _ROLE = "|".join(sorted(ROLES, key=len, reverse=True))
 _PERSON = re.compile(

@@ -128,3 +128,5 @@ FILLER = word_set("""
     later soon thanks thank thx ty cheers so very much a lot ok okay k kk alright cool great nice
     awesome perfect got it lol lmao haha hahaha hehe hmm hm um uh oh ah wow welcome re again
 """)
+
+ONESELF = r"(?:i|im|ive|my|we|our)\b"  # a pattern, for others to be built on

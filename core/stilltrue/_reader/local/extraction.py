@@ -11,6 +11,7 @@ from stilltrue._storage.records import FullClaim, Origin, StoredEpisode
 from stilltrue._text import work_talk
 from stilltrue._text.calls import is_call_line
 from stilltrue._text.grammar import About, parse
+from stilltrue._text.lexicon import ONESELF
 from stilltrue._text.output import output_spans
 from stilltrue._text.requests import SHORT_REQUEST, sets_a_task
 from stilltrue._text.sentences import Span, joined_spans, overlap
@@ -45,7 +46,7 @@ _IS_OR_HAS = re.compile(
     re.IGNORECASE,
 )
 _UNREAL = word_set("hypothetical quoted past asked")
-_OF_ONESELF = re.compile(r"\b(?:i|im|ive|my|we|our)\b", re.IGNORECASE)
+_OF_ONESELF = re.compile(rf"\b{ONESELF}", re.IGNORECASE)
 _TO_ANOTHER = re.compile(r"\b(?:your?|u|ur)\b", re.IGNORECASE)
 _OPENS_WITH_A_PRONOUN = re.compile(r"s?he\b", re.IGNORECASE)
 _FIGURE = re.compile(r"\b\d")

@@ -115,9 +115,10 @@ class LocalReader:
             return pairings(views, claim, encoding, self.models.heads.rarity, is_other)
 
         found = around(new, reply.encoding if reply else known.pending.encodings[new.key])
-        for position, pair in enumerate(found):
-            if reply and reply.turns_down & values_in(pair.earlier.claim.text):
-                found[position] = replace(pair, may_outdate=True, is_turned_down=True)
+        if reply and reply.turns_down:
+            for position, pair in enumerate(found):
+                if reply.turns_down & values_in(pair.earlier.claim.text):
+                    found[position] = replace(pair, may_outdate=True, is_turned_down=True)
         if reply and reply.corrects:
             episode = known.episodes[new.claim.message]
             found += [

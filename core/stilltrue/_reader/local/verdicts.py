@@ -20,6 +20,7 @@ from stilltrue.records import Relation
 
 SURE_FROM = 0.85
 DOUBTS_FROM = 0.33
+_A_FIRM_DOUBT = (DOUBTS_FROM + SURE_FROM) / 2
 READ_TOGETHER_FROM = 0.03
 SECOND_OPINION = 0.2  # its weight
 _SURE_ENOUGH = 0.03
@@ -78,8 +79,12 @@ def by_repetition(earlier: StoredClaim, later: StoredClaim) -> StoredLink | None
 def seconded(change: float, verdict: Verdict) -> float:
     """The pointer's odds, moved by the small judge's: they err on different pairs."""
     second = min(max(verdict.change, _SURE_ENOUGH), 1 - _SURE_ENOUGH)
-    weighed: float = change * (second / (1 - second)) ** SECOND_OPINION
-    return weighed / (weighed + 1 - change)
+    return _lifted(change, (second / (1 - second)) ** SECOND_OPINION)
+
+
+def _lifted(change: float, lift: float) -> float:
+    """The probability, once its odds are multiplied by `lift`."""
+    return change * lift / (change * lift + 1 - change)
 
 
 def with_circumstances(change: float, earlier: FullClaim, later: FullClaim, cosine: float) -> float:
@@ -87,6 +92,8 @@ def with_circumstances(change: float, earlier: FullClaim, later: FullClaim, cosi
 
     That is a stated change, a like matter, and a figure given in answer where one was held.
     """
+    if change >= SURE_FROM:
+        return change
     is_a_new_figure = later.features.answers and _FIGURE.search(earlier.text)
     lift = math.exp(
         _LIKENESS_LIFT * (cosine - _USUAL_LIKENESS)
@@ -94,16 +101,12 @@ def with_circumstances(change: float, earlier: FullClaim, later: FullClaim, cosi
         + _FIGURE_LIFT * bool(is_a_new_figure and _GIVES_A_FIGURE.search(later.text))
     )
     lift = max(lift, _LEAST_LIFT)  # a change may be implied, with no sign of either
-    lifted = change * lift / (change * lift + 1 - change)
-    if change >= SURE_FROM:
-        return change
-    return min(max(lifted, min(change, READ_TOGETHER_FROM)), (DOUBTS_FROM + SURE_FROM) / 2)
+    return min(max(_lifted(change, lift), min(change, READ_TOGETHER_FROM)), _A_FIRM_DOUBT)
 
 
 def turned_down(change: float) -> float:
     """Asked to confirm a value, the user gave another. That may be for once, so it is a doubt."""
-    lifted = change * _TURNED_DOWN_LIFT / (change * _TURNED_DOWN_LIFT + 1 - change)
-    return max(change, min(lifted, (DOUBTS_FROM + SURE_FROM) / 2))
+    return max(change, min(_lifted(change, _TURNED_DOWN_LIFT), _A_FIRM_DOUBT))
 
 
 def by_pointing(
@@ -112,12 +115,12 @@ def by_pointing(
     def link(relation: Relation, reason: str, struck: tuple[str, ...] = ()) -> StoredLink:
         return StoredLink(earlier.key, later.key, relation, reason, words=struck)
 
-    # One of two namesakes can still take a post from the other.
-    is_a_post = earlier.claim.attribute == later.claim.attribute == "owner"
     if _renames(later.claim) and not _NAMES.search(earlier.claim.text):
         return None  # all else that was said of it stays true
     if _UNCHANGED.search(later.claim.text) and _has_no_new_figure(earlier.claim, later.claim):
         return None
+    # One of two namesakes can still take a post from the other.
+    is_a_post = earlier.claim.attribute == later.claim.attribute == "owner"
     if are_each_their_own(earlier, later) or (_are_of_two(earlier, later) and not is_a_post):
         return None
     if _is_an_entry(earlier.claim) and _is_an_entry(later.claim):
